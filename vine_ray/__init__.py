@@ -1,0 +1,1 @@
+"""Find multiword expressions in text."""

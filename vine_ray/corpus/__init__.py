@@ -1,0 +1,1 @@
+"""The sentence table, and the files and storage that hold it."""

@@ -1,0 +1,89 @@
+"""What a piece of a text file needs to know of the text before it, and where to cut pieces."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from vine_ray.errors import UserError
+
+MAX_BLOCK_BYTES = 256 << 20
+_HEADER = re.compile(rb"#[ \t]*global\.columns[ \t]*=([^\r\n]*)")
+_NEW_DOCUMENT = re.compile(rb"# ?newdoc\b(?:[ _]+id *= *([^\r\n]*))?")
+_BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+
+
+@dataclass(frozen=True)
+class Context:
+    line: int = 1
+    columns: tuple[str, ...] | None = None
+    doc_id: str | None = None
+
+    def after(self, data: bytes) -> "Context":
+        return self.then(Context.left_by(data))
+
+    @classmethod
+    def left_by(cls, data: bytes) -> "Context":
+        """The context after `data`, were it the start of a file."""
+        declared = headers(data)
+        opened = documents(data)
+        return cls(
+            1 + data.count(b"\n"),
+            declared[-1][1] if declared else None,
+            opened[-1][1] if opened else None,
+        )
+
+    def then(self, later: "Context") -> "Context":
+        return Context(
+            self.line + later.line - 1,
+            later.columns or self.columns,
+            self.doc_id if later.doc_id is None else later.doc_id,
+        )
+
+
+def _comments(pattern: re.Pattern[bytes], data: bytes) -> list[tuple[int, str]]:
+    return [
+        (match.start(), (match[1] or b"").decode(errors="replace").strip())
+        for match in pattern.finditer(data)
+        if match.start() == 0 or data.endswith((b"\n", b"\xef\xbb\xbf"), 0, match.start())
+    ]
+
+
+def headers(data: bytes) -> list[tuple[int, tuple[str, ...]]]:
+    """The position and column names of each `# global.columns` line."""
+    return [(at, tuple(names.upper().split())) for at, names in _comments(_HEADER, data)]
+
+
+def documents(data: bytes) -> list[tuple[int, str]]:
+    """The position and id of each `# newdoc` line. The id is empty if it has none."""
+    return _comments(_NEW_DOCUMENT, data)
+
+
+def sentence_end(data: bytes | bytearray, start: int) -> int | None:
+    """The position after the first blank line from `start` on that follows a token line."""
+    for blank in _BLANK_LINE.finditer(data, start):
+        line_start = data.rfind(b"\n", 0, blank.start()) + 1
+        opening = data[line_start : min(blank.start(), line_start + 4)].strip()
+        if line_start and opening and not opening.startswith(b"#"):
+            return blank.end()
+    return None
+
+
+def pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    """A stream in pieces of whole sentences, each a little over `size` bytes. At least one."""
+    data, any_yielded = bytearray(), False
+    step = max(size // 8, 1 << 16)
+    while more := stream.read(max(size + step - len(data), step, len(data) - size)):
+        data += more
+        while len(data) > size and (end := sentence_end(data, size)):
+            yield bytes(memoryview(data)[:end])
+            del data[:end]
+            any_yielded = True
+        if len(data) > size + MAX_BLOCK_BYTES:
+            raise endless_block()
+    if data or not any_yielded:
+        yield bytes(data)
+
+
+def endless_block() -> UserError:
+    return UserError(f"not a corpus: over {MAX_BLOCK_BYTES >> 20} MiB without a blank line")

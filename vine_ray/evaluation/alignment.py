@@ -1,0 +1,49 @@
+"""Check that gold and predicted files hold the same sentences."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vine_ray.corpus.table import column_of, mask_of
+from vine_ray.corpus.words import Words
+from vine_ray.errors import UserError
+
+
+def check_aligned(gold: Words, predicted: Words) -> None:
+    """Raise an error that names the first sentence whose words differ."""
+    shared = min(len(gold.table), len(predicted.table))
+    uneven = np.flatnonzero(gold.offsets[1 : shared + 1] != predicted.offsets[1 : shared + 1])
+    even = int(uneven[0]) if len(uneven) else shared
+    gold_forms, forms = (
+        column_of(words.table, "form").flatten()[: gold.offsets[even]].cast(pa.string())
+        for words in (gold, predicted)
+    )
+    different = np.flatnonzero(mask_of(pc.not_equal(gold_forms, forms)))
+    if len(different):
+        word = int(different[0])
+        row = int(gold.sentence[word])
+        problem = (
+            f"word {word - gold.offsets[row] + 1} is '{gold_forms[word]}' in gold "
+            f"and '{forms[word]}' in the prediction"
+        )
+    elif len(uneven):
+        row = even
+        sizes = [_size(words, row) for words in (gold, predicted)]
+        problem = f"it {sizes[0]} in gold and {sizes[1]} in the prediction"
+    elif len(gold.table) != len(predicted.table):
+        row = shared
+        problem = f"gold has {len(gold.table)} sentences and the prediction {len(predicted.table)}"
+    else:
+        return
+    about = (gold if row < len(gold.table) else predicted).table[row : row + 1].to_pylist()[0]
+    name = f" '{about['sent_id']}'" if about["sent_id"] else ""
+    raise UserError(
+        f"The files do not line up at sentence {row + 1}{name} "
+        f"({about['source']}, line {about['line']}): {problem}"
+    )
+
+
+def _size(words: Words, row: int) -> str:
+    if words.unreadable[row]:
+        return f"is unreadable ({words.table['unreadable_cause'][row]})"
+    return f"has {words.offsets[row + 1] - words.offsets[row]} words"

@@ -1,0 +1,86 @@
+"""Strings as 64-bit keys, and a table from keys to rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.arrays import Array, kernel
+from vine_ray.corpus.table import string_buffers
+
+ABSENT = -1
+
+
+@kernel
+def mix(key: int, value: int) -> int:
+    """A key for the pair. Saved models depend on it: it must never change."""
+    mixed = (np.uint64(key) * np.uint64(0x2545F4914F6CDD1D) + np.uint64(value)) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
+    return np.int64(mixed ^ (mixed >> np.uint64(29)))  # type: ignore[return-value]
+
+
+@kernel
+def hash_bytes(data: Array, start: int, stop: int) -> int:
+    """64-bit FNV-1a."""
+    key = np.uint64(0xCBF29CE484222325)
+    for position in range(start, stop):
+        key = (key ^ np.uint64(data[position])) * np.uint64(0x100000001B3)
+    return np.int64(key)  # type: ignore[return-value]
+
+
+@kernel
+def _hash_all(offsets: Array, data: Array) -> Array:
+    keys = np.empty(len(offsets) - 1, np.int64)
+    for index in range(len(keys)):
+        keys[index] = hash_bytes(data, offsets[index], offsets[index + 1])
+    return keys
+
+
+def hash_strings(strings: pa.Array) -> Array:
+    return _hash_all(*string_buffers(strings))
+
+
+class Index(NamedTuple):
+    """Open addressing over [slots, 2] of key and row; a power of two, at most half full."""
+
+    slots: Array
+
+    @classmethod
+    def of(cls, keys: Array) -> "Index":
+        """Each key's position; the first, if it repeats."""
+        slots = np.full((1 << int(2 * len(keys) + 1).bit_length(), 2), ABSENT, np.int64)
+        _fill(slots, np.array(keys, np.int64))
+        return cls(slots)
+
+    def rows(self, keys: Array) -> Array:
+        return _find_all(self.slots, np.ascontiguousarray(keys).ravel()).reshape(keys.shape)
+
+
+@kernel
+def _slot(slots: Array, key: int) -> int:
+    mask = np.uint64(len(slots) - 1)
+    slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32) & mask
+    while slots[slot, 0] != key and slots[slot, 1] != ABSENT:
+        slot = (slot + np.uint64(1)) & mask
+    return np.int64(slot)  # type: ignore[return-value]
+
+
+@kernel
+def find(slots: Array, key: int) -> int:
+    return slots[_slot(slots, key), 1]  # type: ignore[no-any-return]
+
+
+@kernel
+def _fill(slots: Array, keys: Array) -> None:
+    for row in range(len(keys) - 1, -1, -1):
+        slot = _slot(slots, keys[row])
+        slots[slot, 0], slots[slot, 1] = keys[row], row
+
+
+@kernel
+def _find_all(slots: Array, keys: Array) -> Array:
+    rows = np.empty(len(keys), np.int32)
+    for index in range(len(keys)):
+        rows[index] = find(slots, keys[index])
+    return rows

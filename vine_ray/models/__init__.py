@@ -1,0 +1,1 @@
+"""Scorers, ensembles, the saved format and the annotator."""

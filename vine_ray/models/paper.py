@@ -1,0 +1,160 @@
+"""The paper's ensembles, scoring each distinct word and tag pair once."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from vine_ray.arrays import Array, vector_kernel
+from vine_ray.corpus.words import Strings, Words
+from vine_ray.features.vectors import Vectors
+from vine_ray.models.base import Model, Prediction
+from vine_ray.models.card import Card, Tensors
+from vine_ray.models.fit import Profile
+from vine_ray.models.paper_network import LEAK, PaperNetwork, PaperSettings
+from vine_ray.trees.crf import SCORES
+from vine_ray.trees.encoding import ARC, decode_basic
+from vine_ray.trees.forest import Forest
+from vine_ray.trees.viterbi import best_mwes
+
+
+def paper_inputs(words: Words, vectors: Vectors, profile: Profile) -> Tensors:
+    """Distinct vectors; and each word's vector, POS and relation, then the dummy root's."""
+    directions, position = vectors.directions(words["form"].values)
+    return {
+        "vectors": np.vstack([directions, np.zeros(vectors.size, np.float32)]),
+        "vector": np.append(position[words["form"].codes], len(directions)),
+        "upos": _tag_numbers(words["upos"], profile.upos),
+        "relation": _tag_numbers(words["deprel"], profile.relations),
+    }
+
+
+def _tag_numbers(tags: Strings, known: list[str]) -> Array:
+    number = pc.index_in(tags.values, pa.array(known, pa.string())).fill_null(-1)
+    return np.append(np.asarray(number, np.int64)[tags.codes] + 2, 0)
+
+
+def paper_network(card: Card, local: bool) -> PaperNetwork:
+    assert card.vectors is not None
+    sizes = card.vectors.size, len(card.profile.upos), len(card.profile.relations)
+    return PaperNetwork(PaperSettings(**card.settings), *sizes, local)
+
+
+class _PaperModel(Model):
+    local: ClassVar[bool]
+    batch_words = 1_000_000  # the more words, the fewer distinct ones among them
+    words_per_second = 250_000
+
+    def __init__(
+        self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
+    ) -> None:
+        super().__init__(card, tables, members, vectors)
+        self.networks = [paper_network(card, self.local).requires_grad_(False) for _ in members]
+        for network, weights in zip(self.networks, members, strict=True):
+            network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+    def scores(self, words: Words, forest: Forest) -> Array:
+        """The ensemble's mean scores as [words, categories, 5]. Local log-odds are at index 1."""
+        assert self.vectors is not None
+        inputs = paper_inputs(words, self.vectors, self.card.profile)
+        pairs, pair = np.unique(inputs["upos"] << 20 | inputs["relation"], return_inverse=True)
+        # Words that agree in vector and tags, and whose heads do, have the same scores. Sorting
+        # also brings together those that read the same rows.
+        nodes, node = np.unique(inputs["vector"] << 32 | pair, return_inverse=True)
+        arcs, arc = np.unique(node[:-1] << 32 | node[forest.head], return_inverse=True)
+        totals = np.zeros((len(self.card.categories), len(arcs), SCORES), np.float32)
+        members = np.zeros(len(self.card.categories), np.float32)
+        for cell, network in zip(self.card.cells, self.networks, strict=True):
+            category = self.card.categories.index(cell.categories[0])
+            members[category] += 1
+            tags = network.tags(torch.tensor(pairs >> 20), torch.tensor(pairs & 0xFFFFF))
+            _add_scores(
+                *_first_layer(network, inputs["vectors"], tags),
+                *_output_layer(network),
+                nodes,
+                arcs,
+                totals[category],
+            )
+        totals /= members[:, None, None]
+        return np.ascontiguousarray(totals.transpose(1, 0, 2)).take(arc, 0)
+
+
+def _first_layer(network: PaperNetwork, vectors: Array, tags: torch.Tensor) -> tuple[Array, ...]:
+    # NumPy's BLAS is up to twice as fast as PyTorch's on AMD processors.
+    return (
+        vectors @ network.own_vector.weight.numpy().T,
+        (network.own_tags(tags) + network.own_vector.bias).numpy(),
+        vectors @ network.head_vector.weight.numpy().T,
+        network.head_tags(tags).numpy(),
+    )
+
+
+def _output_layer(network: PaperNetwork) -> tuple[Array, Array]:
+    weight, bias = torch.zeros(SCORES, network.hidden), torch.zeros(SCORES)
+    arc_weight, arc_bias = network.arc_output()
+    weight[1:], bias[1:] = arc_weight, arc_bias
+    if network.node is not None:
+        weight[0], bias[0] = network.node.weight[0], network.node.bias[0]
+    return weight.numpy(), bias.numpy()
+
+
+@vector_kernel
+def _add_scores(
+    own_vector: Array,
+    own_tags: Array,
+    head_vector: Array,
+    head_tags: Array,
+    weight: Array,
+    bias: Array,
+    nodes: Array,
+    arcs: Array,
+    totals: Array,
+) -> None:
+    """`nodes` pack a vector and a tag pair; `arcs` pack two nodes, and are sorted."""
+    hidden, leak, low = weight.shape[1], np.float32(LEAK), 0xFFFFFFFF
+    own = np.empty(own_vector.shape[1], np.float32)
+    node, dependent = np.float32(0), -1
+    for arc in range(len(arcs)):
+        if arcs[arc] >> 32 != dependent:
+            dependent = arcs[arc] >> 32
+            vector, tags = own_vector[nodes[dependent] >> 32], own_tags[nodes[dependent] & low]
+            for unit in range(len(own)):
+                own[unit] = vector[unit] + tags[unit]
+            node, for_node = bias[0], own[hidden:]
+            for unit in range(len(for_node)):
+                node += weight[0, unit] * max(for_node[unit], leak * for_node[unit])
+        head = nodes[arcs[arc] & low]
+        vector, tags = head_vector[head >> 32], head_tags[head & low]
+        first, second, third, fourth = bias[1], bias[2], bias[3], bias[4]
+        for unit in range(hidden):
+            value = own[unit] + vector[unit] + tags[unit]
+            value = max(value, leak * value)
+            first += weight[1, unit] * value
+            second += weight[2, unit] * value
+            third += weight[3, unit] * value
+            fourth += weight[4, unit] * value
+        totals[arc, 0] += node
+        totals[arc, 1] += first
+        totals[arc, 2] += second
+        totals[arc, 3] += third
+        totals[arc, 4] += fourth
+
+
+class GlobalModel(_PaperModel):
+    local = False
+
+    def predict(self, words: Words, forest: Forest) -> Prediction:
+        return Prediction(best_mwes(forest, self.scores(words, forest), self.card.categories, 0.0))
+
+
+class LocalModel(_PaperModel):
+    local = True
+    gives_probabilities = False
+
+    def predict(self, words: Words, forest: Forest) -> Prediction:
+        threshold = self.card.settings["threshold"]
+        labelled = self.scores(words, forest)[:, :, 1] > np.log(threshold / (1 - threshold))
+        return Prediction(decode_basic(forest, labelled * np.uint8(ARC), self.card.categories))

@@ -1,0 +1,1 @@
+"""The grid and the corpus job: the only code that imports Ray."""

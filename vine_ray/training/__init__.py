@@ -1,0 +1,1 @@
+"""How each preset prepares data, trains a cell and becomes a model."""

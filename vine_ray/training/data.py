@@ -1,0 +1,78 @@
+"""Labelled sentences to learn from and to tune on."""
+
+import hashlib
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.corpus.codes import UNLABELLED
+from vine_ray.corpus.mwes import Mwes
+from vine_ray.corpus.reading import read_corpus
+from vine_ray.corpus.table import mask_of
+from vine_ray.corpus.words import Words
+from vine_ray.errors import UserError
+from vine_ray.features.hashing import hash_strings
+from vine_ray.trees.forest import build_forest
+
+_LOG = logging.getLogger(__name__)
+
+
+class Labelled:
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table.combine_chunks()
+        self.words = Words(self.table)
+        self.forest = build_forest(self.words.head_ids, self.words.offsets)[0]
+        mwes = Mwes.from_table(self.table)
+        self.mwes = mwes.in_categories(sorted(mwes.categories))
+
+    @classmethod
+    def read(cls, files: Sequence[str]) -> "Labelled":
+        """Sentences that are unreadable, unparsed or unlabelled are skipped and reported."""
+        table, names = read_corpus(files), ", ".join(f.rpartition("@")[2] for f in files)
+        words = Words(table)
+        empty = np.diff(words.offsets) == 0
+        unlabelled = mask_of(table["mwes"].is_null()) & ~empty
+        if (words.unparsed | empty).all():
+            raise UserError(f"{names}: no sentence has a parse. Run a dependency parser on it first")
+        for skipped, reason in ((words.unparsed, "parse"), (unlabelled, "MWE labels (only _)")):
+            if skipped.any() and not (skipped | empty).all():
+                row = table.slice(int(skipped.argmax()), 1).to_pylist()[0]
+                first = f"{row['source']}, line {row['line']}"
+                _LOG.warning("Skipped %d sentences with no %s, from %s", skipped.sum(), reason, first)
+        labelled = cls(table.filter(pa.array(~(empty | unlabelled | words.unparsed))))
+        if not len(labelled.mwes):
+            raise UserError(f"{names}: no MWE is labelled. It needs a PARSEME:MWE column")
+        if UNLABELLED in labelled.mwes.categories:
+            _LOG.warning("%s: MWEs with no category are learnt as category _", names)
+        return labelled
+
+    def __reduce__(self) -> tuple[type["Labelled"], tuple[pa.Table]]:
+        return Labelled, (self.table,)
+
+    def select(self, sentences: np.ndarray) -> "Labelled":
+        """The sentences under a mask."""
+        return Labelled(self.table.filter(pa.array(sentences)))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same words, parses and labels, whatever files they came from."""
+        columns = [self.words[n] for n in ("form", "lemma", "upos", "xpos", "feats", "deprel")]
+        arrays = [hash_strings(column.values)[column.codes] for column in columns]
+        arrays += [self.words.offsets, self.words.head_ids]
+        contents = hashlib.sha256(repr(sorted(self.mwes.spans())).encode())
+        for array in arrays:
+            contents.update(array.data)
+        return contents.hexdigest()[:16]
+
+    def types(self) -> list[tuple[str, tuple[str, ...], int]]:
+        """Each MWE type: its category, its lemmas in their commonest order, and its count."""
+        lemmas, forms = self.words["lemma"].to_list(), self.words["form"].to_list()
+        orders: defaultdict[tuple[str, ...], Counter[tuple[str, ...]]] = defaultdict(Counter)
+        for category, span in self.mwes.spans():
+            spelt = tuple(forms[word] if lemmas[word] == "_" else lemmas[word] for word in span)
+            orders[category, *sorted(spelt)][spelt] += 1
+        return [(key[0], seen.most_common(1)[0][0], seen.total()) for key, seen in sorted(orders.items())]

@@ -1,0 +1,171 @@
+"""One language's way from files to a model folder: plan, prepare, train cells, finish."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from vine_ray.corpus.mwes import Mwes, category_matches
+from vine_ray.corpus.storage import Location, digest
+from vine_ray.errors import UserError
+from vine_ray.evaluation.parseme import Score, Seen, Spelling, evaluate_mwes, spans_by_category, spans_of
+from vine_ray.features.vectors import Vectors, describe_vectors
+from vine_ray.models.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
+from vine_ray.models.fit import Profile
+from vine_ray.models.loading import assemble
+from vine_ray.training.data import Labelled
+from vine_ray.training.grid import Language, checked
+from vine_ray.training.recipe import Monitor, Prepared, Recipe, recipe_class
+
+# Raise this when the same data and settings would give other weights, so that cells are redone.
+_TRAINING_VERSION = 1
+
+
+class Plan:
+    """A cell's file is named by everything that shapes it, so one that exists is up to date."""
+
+    def __init__(self, language: Language, models: Location) -> None:
+        self.folder = models / language.name
+        kind = recipe_class(language.preset)
+        settings = checked(kind.settings_class, language.settings, f"Settings of {language.name}")
+        _check_options(language, kind)
+        self._before = self._existing_card()
+        self.train = Labelled.read(language.train)
+        self.dev = Labelled.read(language.dev) if language.dev else None
+        vectors = describe_vectors(language.vectors, self.folder) if language.vectors else None
+        dev_fingerprint = self.dev.fingerprint if self.dev else None
+        shared = digest(
+            _TRAINING_VERSION,
+            language.preset,
+            settings.model_dump(),
+            self.train.fingerprint,
+            dev_fingerprint if kind.learns_from_dev else None,
+            vectors.fingerprint if vectors else None,
+        )
+        categories = _categories(language, self.train.mwes.categories)
+        self.card = Card(
+            language=language.name,
+            preset=language.preset,
+            settings=settings.model_dump(),
+            categories=categories,
+            cells=_cells(language, kind, categories, shared),
+            tables_file=f"tables-{shared}.safetensors",
+            types_file=f"mwes-{self.train.fingerprint}.json",
+            data_fingerprint=digest(self.train.fingerprint, dev_fingerprint),
+            train_size={
+                "sentences": len(self.train.table),
+                "words": len(self.train.words),
+                "mwes": len(self.train.mwes),
+            },
+            profile=Profile.of(self.train.words),
+            vectors=vectors,
+        )
+        self.recipe = kind(self.card)
+
+    def _existing_card(self) -> Card | None:
+        if not (self.folder / CARD_FILE).exists():
+            return None
+        try:
+            return read_card(self.folder)
+        except UserError as error:
+            raise UserError(f"{error}\nIt will not be overwritten: choose another --out") from None
+
+    def missing_cells(self) -> list[Cell]:
+        present = self.folder.files()
+        return [cell for cell in self.card.cells if cell.file not in present]
+
+    def finished_card(self) -> Card | None:
+        """The saved card, if there is nothing to do."""
+        outcome = {"tuned", "dev_scores"}
+        same = self._before and self._before.model_dump(exclude=outcome) == self.card.model_dump(
+            exclude=outcome
+        )
+        return self._before if same and set(self.card.files) <= set(self.folder.files()) else None
+
+    def prepare(self) -> Prepared:
+        vectors = Vectors(self.card.vectors.fingerprint) if self.card.vectors else None
+        prepared = self.recipe.prepare(self.train, self.dev, vectors)
+        write_tensors(self.folder / self.card.tables_file, prepared.tables)
+        types = json.dumps(self.train.types(), ensure_ascii=False)
+        (self.folder / self.card.types_file).write(types.encode())
+        return prepared
+
+    def finish(self, prepared: Prepared) -> Card:
+        """Tune the ensemble, score it, and only then let it replace the folder's last model."""
+        card, dev = self.card, prepared.dev
+        if dev is not None:
+            card.tuned = self.recipe.tune(assemble(self.folder, card), dev)
+            found = assemble(self.folder, card).predict(dev.words, dev.forest).mwes.distinct()
+            gold = dev.mwes
+            if card.categories != self.train.mwes.categories:
+                gold = gold.in_categories(card.categories)
+            card.dev_scores = _dev_scores(dev, gold, found, Seen((prepared.seen or self.train).table))
+            card.dev_scores["on"] = "dev" if self.dev else "a held-out part of train"
+        write_card(self.folder, card)
+        for name in set(self._before.files if self._before else []) - set(card.files):
+            if "/" not in name:
+                with suppress(OSError):
+                    (self.folder / name).remove()
+        return card
+
+
+def train_cell(recipe: Recipe, examples: Any, cell: Cell, folder: Location, monitor: Monitor) -> None:
+    write_tensors(folder / cell.file, recipe.train(examples, cell, monitor))
+
+
+def train_here(language: Language, models: Location) -> Card:
+    """Train one language in this process, a cell at a time."""
+    plan = Plan(language, models)
+    if card := plan.finished_card():
+        return card
+    prepared = plan.prepare()
+    for cell in plan.missing_cells():
+        train_cell(plan.recipe, prepared.examples, cell, plan.folder, Monitor())
+    return plan.finish(prepared)
+
+
+def _check_options(language: Language, kind: type[Recipe]) -> None:
+    preset = f"The preset '{language.preset}'"
+    if kind.needs_vectors and not language.vectors:
+        raise UserError(
+            f"{preset} needs word vectors. Give --vectors, or make some with `vine-ray vectors train`"
+        )
+    if language.vectors and not kind.takes_vectors:
+        raise UserError(f"{preset} does not use word vectors")
+    if language.per_category is False and not kind.can_share_categories:
+        raise UserError(f"{preset} always trains one model per category")
+
+
+def _categories(language: Language, in_data: tuple[str, ...]) -> tuple[str, ...]:
+    for name in language.categories or []:
+        if not any(category_matches(category, [name]) for category in in_data):
+            raise UserError(
+                f"{language.name}: the training data has no {name}, only {', '.join(in_data)}"
+            )
+    return tuple(name for name in in_data if category_matches(name, language.categories or in_data))
+
+
+def _cells(
+    language: Language, kind: type[Recipe], categories: tuple[str, ...], shared: str
+) -> list[Cell]:
+    apart = kind.per_category if language.per_category is None else language.per_category
+    cells = []
+    for group in [(name,) for name in categories] if apart else [categories]:
+        for position, seed in enumerate(dict.fromkeys(language.seeds or kind.default_seeds)):
+            cell = Cell(categories=group, seed=seed, variant=kind.variant(position))
+            name = re.sub(r"[^A-Za-z0-9.]+", "-", cell.label)
+            file = f"cell-{name}-{digest(shared, cell.model_dump())}.safetensors"
+            cells.append(cell.model_copy(update={"file": file}))
+    return cells
+
+
+def _dev_scores(dev: Labelled, gold: Mwes, found: Mwes, seen: Seen) -> dict[str, Any]:
+    """The official scores, and each category's recall of seen and of unseen MWEs."""
+    scores = evaluate_mwes(dev.words, gold, found, seen).to_json()
+    spelling, predicted = Spelling(dev.words), spans_of(found)
+    for category, spans in spans_by_category(gold).items():
+        known = {span for span in spans if spelling.lemmas(span) in seen.lemmas}
+        for name, subset in (("seen", known), ("unseen", spans - known)):
+            recall = Score.of(subset, predicted).recall if subset else None
+            scores["categories"][category][name] = {"gold": len(subset), "recall": recall}
+    return scores

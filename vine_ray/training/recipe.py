@@ -1,0 +1,81 @@
+"""What a preset must say for the grid to train it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+from vine_ray.errors import UserError
+from vine_ray.features.vectors import Vectors
+from vine_ray.models.base import Model
+from vine_ray.models.card import Card, Cell, Tensors
+from vine_ray.training.data import Labelled
+
+# By name, so that a preset's libraries are imported only when it is used.
+_RECIPES = {
+    "fast": "vine_ray.training.fast:FastRecipe",
+    "paper": "vine_ray.training.paper:GlobalRecipe",
+    "paper-local": "vine_ray.training.paper:LocalRecipe",
+}
+
+
+@dataclass
+class Prepared:
+    """Made once per language."""
+
+    tables: Tensors  # saved with the model
+    examples: Any  # sent to the training workers
+    dev: Labelled | None = None  # held out of training
+    seen: Labelled | None = None  # what was learnt from, if `dev` came out of the training set
+
+
+@dataclass
+class Monitor:
+    """A cell's link to whatever runs it."""
+
+    resume_from: Tensors | None = None
+    # Called with the epochs done, the epochs planned, the loss, and a way to get a checkpoint.
+    epoch_done: Callable[[int, int, float, Callable[[], Tensors]], None] = field(
+        default=lambda *_: None
+    )
+
+
+class Recipe(ABC):
+    settings_class: ClassVar[type[BaseModel]]
+    default_seeds: ClassVar[tuple[int, ...]] = (1, 2, 3)
+    per_category: ClassVar[bool] = False  # unless the grid says otherwise
+    can_share_categories: ClassVar[bool] = True
+    needs_vectors: ClassVar[bool] = False
+    takes_vectors: ClassVar[bool] = True
+    learns_from_dev: ClassVar[bool] = True  # if so, another dev set means other cells
+    uses_gpu: ClassVar[bool] = False
+
+    def __init__(self, card: Card) -> None:
+        self.card = card
+
+    @classmethod
+    def variant(cls, position: int) -> str:
+        """How the cell with the seed at this position differs from the others."""
+        return ""
+
+    @abstractmethod
+    def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
+        """Do what all cells share. The same data must give the same result."""
+
+    @abstractmethod
+    def train(self, examples: Any, cell: Cell, monitor: Monitor) -> Tensors:
+        """A cell's weights. The same seed must give the same ones, resumed or not."""
+
+    def tune(self, model: Model, dev: Labelled) -> dict[str, Any]:
+        """Choices made on dev for the whole ensemble; the card's `tuned`."""
+        return {}
+
+
+def recipe_class(preset: str) -> type[Recipe]:
+    if preset not in _RECIPES:
+        raise UserError(f"There is no preset '{preset}'. Choose from {', '.join(_RECIPES)}")
+    found: type[Recipe] = resolve_name(_RECIPES[preset])
+    return found

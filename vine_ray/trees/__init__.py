@@ -1,0 +1,1 @@
+"""MWEs as tree labellings, and the CRF over those labellings."""
