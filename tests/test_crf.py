@@ -54,7 +54,9 @@ def enumerated(forest, scores, constrained):
     labels = labellings(forest, constrained)
     total = totals(forest, scores, labels)
     log_z = logsumexp(total)
-    return log_z, np.einsum("l,lwc->wc", np.exp(total - log_z), np.eye(8)[compounds(forest, labels)])
+    return log_z, np.einsum(
+        "l,lwc->wc", np.exp(total - log_z), np.eye(8)[compounds(forest, labels)]
+    )
 
 
 @given(scored_trees(), st.booleans())

@@ -1,7 +1,7 @@
 """What a piece of a text file needs to know of the text before it, and where to cut pieces."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -18,6 +18,7 @@ class Context:
     line: int = 1
     columns: tuple[str, ...] | None = None
     doc_id: str | None = None
+    characters: int = 0  # in raw text
 
     def after(self, data: bytes) -> "Context":
         return self.then(Context.left_by(data))
@@ -41,22 +42,29 @@ class Context:
         )
 
 
-def _comments(pattern: re.Pattern[bytes], data: bytes) -> list[tuple[int, str]]:
-    return [
-        (match.start(), (match[1] or b"").decode(errors="replace").strip())
-        for match in pattern.finditer(data)
-        if match.start() == 0 or data.endswith((b"\n", b"\xef\xbb\xbf"), 0, match.start())
-    ]
+def _comments(word: bytes, pattern: re.Pattern[bytes], data: bytes) -> list[tuple[int, str]]:
+    """The comment lines that match. Looking for `word` first is ten times as fast as the pattern."""
+    found, end = [], 0
+    while (position := data.find(word, end)) >= 0:
+        start = data.rfind(b"\n", 0, position) + 1
+        start += 3 * data.startswith(b"\xef\xbb\xbf", start)
+        if match := pattern.match(data, start):
+            found.append((start, (match[1] or b"").decode(errors="replace").strip()))
+        end = data.find(b"\n", position) + 1 or len(data)
+    return found
 
 
 def headers(data: bytes) -> list[tuple[int, tuple[str, ...]]]:
     """The position and column names of each `# global.columns` line."""
-    return [(at, tuple(names.upper().split())) for at, names in _comments(_HEADER, data)]
+    return [
+        (at, tuple(names.upper().split()))
+        for at, names in _comments(b"global.columns", _HEADER, data)
+    ]
 
 
 def documents(data: bytes) -> list[tuple[int, str]]:
     """The position and id of each `# newdoc` line. The id is empty if it has none."""
-    return _comments(_NEW_DOCUMENT, data)
+    return _comments(b"newdoc", _NEW_DOCUMENT, data)
 
 
 def sentence_end(data: bytes | bytearray, start: int) -> int | None:
@@ -69,13 +77,17 @@ def sentence_end(data: bytes | bytearray, start: int) -> int | None:
     return None
 
 
-def pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
-    """A stream in pieces of whole sentences, each a little over `size` bytes. At least one."""
+def pieces(
+    stream: IO[bytes],
+    size: int,
+    boundary: Callable[[bytearray, int], int | None] = sentence_end,
+) -> Iterator[bytes]:
+    """A stream in pieces that end at a boundary, each a little over `size` bytes. At least one."""
     data, any_yielded = bytearray(), False
     step = max(size // 8, 1 << 16)
     while more := stream.read(max(size + step - len(data), step, len(data) - size)):
         data += more
-        while len(data) > size and (end := sentence_end(data, size)):
+        while len(data) > size and (end := boundary(data, size)):
             yield bytes(memoryview(data)[:end])
             del data[:end]
             any_yielded = True

@@ -24,6 +24,7 @@ from vine_ray.corpus.table import (
 from vine_ray.errors import UserError
 
 _VERSION_KEY = b"vine_ray.format_version"
+WORDS_KEY = b"vine_ray.words"
 _WORD_COLUMNS = (*STRING_FIELDS, "head")
 _ROW_GROUP_SENTENCES = 1 << 15
 _ENCODED = pa.list_(pa.dictionary(pa.int32(), pa.string()))
@@ -43,7 +44,9 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile) -> pq.ParquetFile:
     return pq.ParquetFile(stream, metadata=metadata, read_dictionary=encoded, pre_buffer=True)
 
 
-def read_rows(file: pq.ParquetFile, start: int, stop: int) -> Iterator[pa.Table]:
+def read_rows(
+    file: pq.ParquetFile, start: int, stop: int, batch_rows: int = _ROW_GROUP_SENTENCES
+) -> Iterator[pa.Table]:
     """Rows `start` to `stop` as they are stored, without holding a huge row group whole."""
     first = 0
     for group in range(file.num_row_groups):
@@ -51,7 +54,7 @@ def read_rows(file: pq.ParquetFile, start: int, stop: int) -> Iterator[pa.Table]
         if first < stop and first + rows > start:
             at = first
             # One row group at a time: nested dictionary columns cannot be read across two.
-            for batch in file.iter_batches(_ROW_GROUP_SENTENCES, [group], use_threads=False):
+            for batch in file.iter_batches(batch_rows, [group], use_threads=False):
                 if at + len(batch) > start:
                     yield pa.table(batch[max(start - at, 0) : stop - at])
                 at += len(batch)
@@ -61,8 +64,9 @@ def read_rows(file: pq.ParquetFile, start: int, stop: int) -> Iterator[pa.Table]
 
 
 def write_parquet(
-    tables: Iterable[pa.Table], stream: IO[bytes] | pa.NativeFile, schema: pa.Schema
+    tables: Iterable[pa.Table], stream: IO[bytes] | pa.NativeFile, schema: pa.Schema, words: int
 ) -> None:
+    """`words` is the size of the corpus that the rows come from."""
     # Without the Arrow schema, readers see dictionary-encoded lists as plain lists of strings.
     # A user's own columns may need it, to come back as the same types.
     own = set(schema.names) <= set(SCHEMA.names)
@@ -72,13 +76,17 @@ def write_parquet(
         schema,
         compression="zstd",
         store_schema=not own,
-        write_statistics=[name for name in ("source", "doc_id", "category") if name in schema.names],
+        write_statistics=[
+            name for name in ("source", "doc_id", "category") if name in schema.names
+        ],
         dictionary_pagesize_limit=8 << 20,
         write_batch_size=1 << 14,
     ) as writer:
-        writer.add_key_value_metadata({_VERSION_KEY: str(FORMAT_VERSION)})
+        writer.add_key_value_metadata({_VERSION_KEY: str(FORMAT_VERSION), WORDS_KEY: str(words)})
         for table in tables:
-            writer.write_table(table if own else table.cast(schema), row_group_size=_ROW_GROUP_SENTENCES)
+            writer.write_table(
+                table if own else table.cast(schema), row_group_size=_ROW_GROUP_SENTENCES
+            )
 
 
 def adopt(

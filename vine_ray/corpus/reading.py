@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,10 +21,12 @@ _LOG = logging.getLogger(__name__)
 
 
 @contextmanager
-def parquet_at(location: Location) -> Iterator[pq.ParquetFile]:
+def parquet_at(location: Location, stored: bytes | None = None) -> Iterator[pq.ParquetFile]:
+    """`stored` is the file's bytes, if they are already here."""
     if location.compression:
-        with location.open() as stream:
-            yield open_parquet(pa.BufferReader(stream.read()))
+        raise UserError("Parquet is compressed inside: unpack this file first")
+    if stored is not None:
+        yield open_parquet(pa.BufferReader(stored))
     elif location.is_local:
         with pa.OSFile(location.url) as file:
             yield open_parquet(file)
@@ -33,12 +36,11 @@ def parquet_at(location: Location) -> Iterator[pq.ParquetFile]:
             yield open_parquet(stream)
 
 
-def text_pieces(location: Location, size: int) -> Iterator[tuple[bytes, Context]]:
+def text_pieces(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, Context]]:
     context = Context()
-    with location.open() as stream:
-        for data in pieces(stream, size):
-            yield data, context
-            context = context.after(data)
+    for data in pieces(stream, size):
+        yield data, context
+        context = context.after(data)
 
 
 def parse_piece(data: bytes, location: Location, context: Context, *, labels: bool) -> pa.Table:
@@ -72,8 +74,9 @@ def read_tables(
         location = source.location
         with reading(location):
             if location.extension != "parquet":
-                for data, context in text_pieces(location, PIECE_BYTES):
-                    yield parse_piece(data, location, context, labels=labels)
+                with location.open() as stream:
+                    for data, context in text_pieces(stream, PIECE_BYTES):
+                        yield parse_piece(data, location, context, labels=labels)
                 continue
             with parquet_at(location) as file:
                 row = 0

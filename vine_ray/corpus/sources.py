@@ -35,10 +35,14 @@ def find_sources(
         sources = [
             Source(location, info["size"] or 0, stamp_of(info))
             for location, info in _files(given, extensions)
-            if outside is None or location == given or not location.url.startswith(f"{outside.url}/")
+            if outside is None
+            or location == given
+            or not location.url.startswith(f"{outside.url}/")
         ]
         if not sources:
-            raise UserError(f"{given}: no such file, and it matches no .{', .'.join(extensions)} file")
+            raise UserError(
+                f"{given}: no such file, and it matches no .{', .'.join(extensions)} file"
+            )
         for source in sources:
             url = source.location.url
             found.setdefault(os.path.realpath(url) if source.location.is_local else url, source)

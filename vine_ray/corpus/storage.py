@@ -1,17 +1,19 @@
 """Paths and URLs, through fsspec."""
 
+import errno
 import hashlib
 import json
 import lzma
 import os
 import re
 import shutil
+import time
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import fsspec
 from fsspec.compression import compr
@@ -21,6 +23,9 @@ from vine_ray.errors import UserError
 
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 UNFINISHED = "_unfinished-"
+_STORAGE_LIBRARIES = ("botocore", "aiobotocore", "aiohttp", "huggingface_hub", "httpx")
+_REMOTE_IO = 121  # what s3fs makes of a server's internal error
+_Result = TypeVar("_Result")
 _SECRETS = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?<=\S)\?[\w.%-]+=\S*")
 
 
@@ -123,11 +128,17 @@ class Location:
         # A stream needs no range requests, which plain web servers may not offer.
         options = {"block_size": 0} if decompress and self.url.startswith("http") else {}
         with filesystem.open(path, "rb", **options) as raw:
-            if decompress and self.compression:
-                with compr[self.compression](raw, mode="rb") as stream:
-                    yield stream
-            else:
-                yield raw
+            with self.codec(raw, "rb") if decompress else nullcontext(raw) as stream:
+                yield stream
+
+    def codec(self, raw: IO[bytes], mode: str) -> AbstractContextManager[IO[bytes]]:
+        """`raw` through the compression that this file's name calls for. It is left open."""
+        if self.compression is None:
+            return nullcontext(raw)
+        # gzip's default level is four times as slow for a few percent, and its clock is noise.
+        options = {"compresslevel": 4, "mtime": 0} if self.compression == "gzip" else {}
+        stream: IO[bytes] = compr[self.compression](raw, mode=mode, **options)
+        return stream
 
     @contextmanager
     def replace(self) -> Iterator[IO[bytes]]:
@@ -199,11 +210,50 @@ class Location:
             else:
                 filesystem.rm_file(path)
 
+    def remove_if_empty(self) -> None:
+        """Object stores have no empty folders to remove."""
+        if self.is_local:
+            with suppress(OSError):
+                os.rmdir(self.url)
+
 
 def stamp_of(info: dict[str, Any]) -> str:
     """Changes whenever the file does."""
     marks = [info.get(key) for key in ("ETag", "md5Hash", "blob_id", "mtime")]
     return digest(info["size"], next((str(mark) for mark in marks if mark), None))
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether a storage error may go away by itself, as when a server restarts."""
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    network = {"ConnectionError", "TimeoutError", "HTTPClientError", "ClientPayloadError"}
+    network |= {"ClientConnectionError", "IncompleteReadError"}
+    busy = isinstance(error, OSError) and error.errno in (errno.EBUSY, errno.EIO, _REMOTE_IO)
+    return busy or bool(kinds & network)
+
+
+def patiently(action: Callable[[], _Result]) -> _Result:
+    """Do something with storage, waiting out an outage of up to a few minutes."""
+    for pause in (0.5, 1, 2, 4, 8, 15, 30, 30, 30):
+        try:
+            return action()
+        except Exception as error:
+            if not is_transient(error):
+                raise
+            time.sleep(pause)
+    return action()
+
+
+def explain(error: BaseException) -> str | None:
+    """A message for an error that is the user's or the storage's, or None for one of ours."""
+    library = type(error).__module__.partition(".")[0]
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return without_secrets(f"{error.filename}: {error.strerror}")
+    if isinstance(error, UserError):
+        return without_secrets(str(error))
+    if isinstance(error, OSError) or library in _STORAGE_LIBRARIES:
+        return without_secrets(f"Storage error: {type(error).__name__}: {error}")
+    return None
 
 
 @contextmanager
@@ -224,6 +274,6 @@ def reading(location: Location) -> Iterator[None]:
             or type(error).__name__ in ("ZstdError", "ArrowInvalid")
             or (isinstance(error, OSError) and error.errno is None)
         )
-        if not damaged:
+        if not damaged or is_transient(error):
             raise
         raise UserError(f"{location}: truncated or corrupt ({error})") from None

@@ -45,14 +45,18 @@ def render_text(table: pa.Table, text_format: TextFormat, *, header: bool = True
 
 def _with_uneven_rows_as_text(table: pa.Table) -> pa.Table:
     """Rows of another program's Parquet whose lists disagree, as text that loses none of them."""
-    uneven = mask_of(pc.and_(table["unreadable_cause"].is_valid(), table["unreadable_text"].is_null()))
+    uneven = mask_of(
+        pc.and_(table["unreadable_cause"].is_valid(), table["unreadable_text"].is_null())
+    )
     if not uneven.any():
         return table
     names = [name.lower() for name in CONLLU_COLUMNS[1:]]
     texts = [
         "".join(
             "\t".join([str(index), *[" ".join(str(v).split()) for v in values], "_"]) + "\n"
-            for index, values in enumerate(zip_longest(*[row[n] or [] for n in names], fillvalue="_"), 1)
+            for index, values in enumerate(
+                zip_longest(*[row[n] or [] for n in names], fillvalue="_"), 1
+            )
         ).encode()
         for row in table.filter(uneven).select(names).to_pylist()
     ]

@@ -77,7 +77,9 @@ def _read_vec(location: Location, scratch: Path) -> VectorTable:
             except ValueError:
                 vector = np.zeros(0, np.float32)
             if not size or len(vector) != size or not np.isfinite(vector).all():
-                raise UserError(f"line {number} is not a word and {size} numbers, with spaces between")
+                raise UserError(
+                    f"line {number} is not a word and {size} numbers, with spaces between"
+                )
             words.append(fields[0].decode(errors="replace"))
             rows.write(vector.tobytes())
     if not words or len(words) < (promised or 0):
@@ -104,7 +106,9 @@ def _read_spacy(name: str) -> VectorTable:
     vectors = vocab.vectors
     if not vectors.key2row:
         raise UserError(f"{SPACY}{name} has no table of word vectors: use an _md or _lg pipeline")
-    known = {vocab.strings[key]: row for key, row in vectors.key2row.items() if key in vocab.strings}
+    known = {
+        vocab.strings[key]: row for key, row in vectors.key2row.items() if key in vocab.strings
+    }
     return VectorTable(list(known), np.fromiter(known.values(), np.int64), vectors.data)
 
 

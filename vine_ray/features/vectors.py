@@ -63,7 +63,9 @@ class Vectors:
         if self._buckets:
             vectors, position = self.lookup(words), np.arange(len(words))
         else:  # many words share a row, and unknown ones all share the zero vector
-            _, first, position = np.unique(self._find(words), return_index=True, return_inverse=True)
+            _, first, position = np.unique(
+                self._find(words), return_index=True, return_inverse=True
+            )
             vectors = self.lookup(words.take(first))
         vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-12)[:, None]
         return vectors, position
@@ -78,7 +80,13 @@ class Vectors:
 
 @vector_kernel
 def _with_subwords(
-    matrix: Array, rows: Array, offsets: Array, data: Array, shortest: int, longest: Array, buckets: int
+    matrix: Array,
+    rows: Array,
+    offsets: Array,
+    data: Array,
+    shortest: int,
+    longest: Array,
+    buckets: int,
 ) -> Array:
     """fastText's vector: the mean of a word's own row and those of its character n-grams."""
     result = np.zeros((len(rows), matrix.shape[1]), np.float32)

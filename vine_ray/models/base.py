@@ -24,7 +24,8 @@ class Prediction:
 class Model(ABC):
     needs_parse: ClassVar[bool] = True
     gives_probabilities: ClassVar[bool] = True
-    batch_words: ClassVar[int] = 300_000
+    uses_gpu: ClassVar[bool] = False
+    batch_words: ClassVar[int] = 500_000  # also the default size of a part
     # Roughly, on one core. It only decides whether starting Ray is worth it.
     words_per_second: ClassVar[float] = 1_000_000
 

@@ -41,7 +41,9 @@ class Profile(BaseModel):
         """Refuse a corpus that does not fit, if it is large enough to tell."""
         if np.count_nonzero(words["form"].counts()) < _ENOUGH_FORMS:
             return
-        problem = (self._relation_problem(words) if relations else None) or self._word_problem(words)
+        problem = (self._relation_problem(words) if relations else None) or self._word_problem(
+            words
+        )
         if problem:
             raise UserError(f"{problem}. The result would be nonsense; --force annotates anyway")
 

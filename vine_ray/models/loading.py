@@ -1,5 +1,6 @@
 """Open a saved model."""
 
+from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from vine_ray.corpus.sources import Place
@@ -7,7 +8,7 @@ from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.features.vectors import find_vectors
 from vine_ray.models.base import Model
-from vine_ray.models.card import Card, read_card, read_tensors
+from vine_ray.models.card import Card, Tensors, read_card, read_tensors
 
 # By name, so that a preset's libraries are imported only when it is used.
 _MODELS = {
@@ -28,17 +29,25 @@ def model_folder(model: Place) -> Location:
     return Location.of(model)
 
 
-def load_model(model: Place, vectors: str | None = None) -> Model:
-    folder = model_folder(model)
-    return assemble(folder, read_card(folder), vectors)
+@dataclass(frozen=True)
+class SavedModel:
+    """A model's files in memory, so that workers need not see its folder."""
 
+    folder: Location
+    card: Card
+    tables: Tensors
+    members: list[Tensors]
 
-def assemble(folder: Location, card: Card, vectors: str | None = None) -> Model:
-    if vectors is not None and card.vectors is None:
-        raise UserError(f"The model {folder} was trained without vectors, so it cannot use them")
-    return model_class(card)(
-        card,
-        read_tensors(folder / card.tables_file),
-        [read_tensors(folder / cell.file) for cell in card.cells],
-        find_vectors(card.vectors, folder, vectors) if card.vectors else None,
-    )
+    @classmethod
+    def read(cls, model: Place, card: Card | None = None) -> "SavedModel":
+        folder = model_folder(model)
+        card = card or read_card(folder)
+        members = [read_tensors(folder / cell.file) for cell in card.cells]
+        return cls(folder, card, read_tensors(folder / card.tables_file), members)
+
+    def load(self, vectors: str | None = None) -> Model:
+        needed = self.card.vectors
+        if vectors is not None and needed is None:
+            raise UserError(f"The model {self.folder} was trained without vectors: drop --vectors")
+        found = find_vectors(needed, self.folder, vectors) if needed else None
+        return model_class(self.card)(self.card, self.tables, self.members, found)

@@ -14,6 +14,7 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import Model, Prediction
 from vine_ray.models.card import Card, Tensors
 from vine_ray.models.fit import Profile
+from vine_ray.models.layers import project
 from vine_ray.models.paper_network import LEAK, PaperNetwork, PaperSettings
 from vine_ray.trees.crf import SCORES
 from vine_ray.trees.encoding import ARC, decode_basic
@@ -70,9 +71,10 @@ class _PaperModel(Model):
         for cell, network in zip(self.card.cells, self.networks, strict=True):
             category = self.card.categories.index(cell.categories[0])
             members[category] += 1
-            tags = network.tags(torch.tensor(pairs >> 20), torch.tensor(pairs & 0xFFFFF))
+            by_upos, by_relation = network.tag_rows()
             _add_scores(
-                *_first_layer(network, inputs["vectors"], tags),
+                project(torch.from_numpy(inputs["vectors"]), network.from_vector.weight).numpy(),
+                by_upos.numpy()[pairs >> 20] + by_relation.numpy()[pairs & 0xFFFFF],
                 *_output_layer(network),
                 nodes,
                 arcs,
@@ -80,16 +82,6 @@ class _PaperModel(Model):
             )
         totals /= members[:, None, None]
         return np.ascontiguousarray(totals.transpose(1, 0, 2)).take(arc, 0)
-
-
-def _first_layer(network: PaperNetwork, vectors: Array, tags: torch.Tensor) -> tuple[Array, ...]:
-    # NumPy's BLAS is up to twice as fast as PyTorch's on AMD processors.
-    return (
-        vectors @ network.own_vector.weight.numpy().T,
-        (network.own_tags(tags) + network.own_vector.bias).numpy(),
-        vectors @ network.head_vector.weight.numpy().T,
-        network.head_tags(tags).numpy(),
-    )
 
 
 def _output_layer(network: PaperNetwork) -> tuple[Array, Array]:
@@ -103,10 +95,8 @@ def _output_layer(network: PaperNetwork) -> tuple[Array, Array]:
 
 @vector_kernel
 def _add_scores(
-    own_vector: Array,
-    own_tags: Array,
-    head_vector: Array,
-    head_tags: Array,
+    by_vector: Array,
+    by_tags: Array,
     weight: Array,
     bias: Array,
     nodes: Array,
@@ -115,19 +105,20 @@ def _add_scores(
 ) -> None:
     """`nodes` pack a vector and a tag pair; `arcs` pack two nodes, and are sorted."""
     hidden, leak, low = weight.shape[1], np.float32(LEAK), 0xFFFFFFFF
-    own = np.empty(own_vector.shape[1], np.float32)
+    own = np.empty(hidden, np.float32)
     node, dependent = np.float32(0), -1
     for arc in range(len(arcs)):
         if arcs[arc] >> 32 != dependent:
             dependent = arcs[arc] >> 32
-            vector, tags = own_vector[nodes[dependent] >> 32], own_tags[nodes[dependent] & low]
-            for unit in range(len(own)):
+            vector, tags = by_vector[nodes[dependent] >> 32], by_tags[nodes[dependent] & low]
+            for unit in range(hidden):
                 own[unit] = vector[unit] + tags[unit]
-            node, for_node = bias[0], own[hidden:]
-            for unit in range(len(for_node)):
-                node += weight[0, unit] * max(for_node[unit], leak * for_node[unit])
+            node, vector, tags = bias[0], vector[2 * hidden :], tags[2 * hidden :]
+            for unit in range(len(vector)):
+                value = vector[unit] + tags[unit]
+                node += weight[0, unit] * max(value, leak * value)
         head = nodes[arcs[arc] & low]
-        vector, tags = head_vector[head >> 32], head_tags[head & low]
+        vector, tags = by_vector[head >> 32, hidden:], by_tags[head & low, hidden:]
         first, second, third, fourth = bias[1], bias[2], bias[3], bias[4]
         for unit in range(hidden):
             value = own[unit] + vector[unit] + tags[unit]

@@ -37,12 +37,16 @@ class Labelled:
         empty = np.diff(words.offsets) == 0
         unlabelled = mask_of(table["mwes"].is_null()) & ~empty
         if (words.unparsed | empty).all():
-            raise UserError(f"{names}: no sentence has a parse. Run a dependency parser on it first")
+            raise UserError(
+                f"{names}: no sentence has a parse. Run a dependency parser on it first"
+            )
         for skipped, reason in ((words.unparsed, "parse"), (unlabelled, "MWE labels (only _)")):
             if skipped.any() and not (skipped | empty).all():
                 row = table.slice(int(skipped.argmax()), 1).to_pylist()[0]
                 first = f"{row['source']}, line {row['line']}"
-                _LOG.warning("Skipped %d sentences with no %s, from %s", skipped.sum(), reason, first)
+                _LOG.warning(
+                    "Skipped %d sentences with no %s, from %s", skipped.sum(), reason, first
+                )
         labelled = cls(table.filter(pa.array(~(empty | unlabelled | words.unparsed))))
         if not len(labelled.mwes):
             raise UserError(f"{names}: no MWE is labelled. It needs a PARSEME:MWE column")
@@ -75,4 +79,7 @@ class Labelled:
         for category, span in self.mwes.spans():
             spelt = tuple(forms[word] if lemmas[word] == "_" else lemmas[word] for word in span)
             orders[category, *sorted(spelt)][spelt] += 1
-        return [(key[0], seen.most_common(1)[0][0], seen.total()) for key, seen in sorted(orders.items())]
+        return [
+            (key[0], seen.most_common(1)[0][0], seen.total())
+            for key, seen in sorted(orders.items())
+        ]

@@ -53,15 +53,12 @@ class _PaperRecipe(Recipe):
         objective = crf.marginal_loss if settings.objective == "marginals" else crf.likelihood_loss
         quick = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
         vectors = torch.tensor(examples.inputs["vectors"], dtype=quick)
+        inputs = np.stack([examples.inputs[name] for name in ("vector", "upos", "relation")], 1)
 
         def backward(sentences: Array) -> float:
             batch, words = forest.select(sentences)
-            vector, upos, relation = (
-                torch.from_numpy(examples.inputs[name][np.append(words, ROOT)])
-                for name in ("vector", "upos", "relation")
-            )
-            head = torch.from_numpy(np.where(batch.head == ROOT, len(words), batch.head))
-            scores = network(vectors.index_select(0, vector), upos, relation, head)
+            rows = torch.from_numpy(inputs[np.append(words, ROOT)])
+            scores = network(vectors, rows, torch.from_numpy(batch.head))
             if self.local:  # a softmax over two scores is the logistic of their difference
                 target = torch.from_numpy(gold[words] > 0).float()
                 error = functional.binary_cross_entropy_with_logits(scores, target, reduction="sum")

@@ -8,11 +8,18 @@ from typing import Any
 from vine_ray.corpus.mwes import Mwes, category_matches
 from vine_ray.corpus.storage import Location, digest
 from vine_ray.errors import UserError
-from vine_ray.evaluation.parseme import Score, Seen, Spelling, evaluate_mwes, spans_by_category, spans_of
+from vine_ray.evaluation.parseme import (
+    Score,
+    Seen,
+    Spelling,
+    evaluate_mwes,
+    spans_by_category,
+    spans_of,
+)
 from vine_ray.features.vectors import Vectors, describe_vectors
 from vine_ray.models.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
 from vine_ray.models.fit import Profile
-from vine_ray.models.loading import assemble
+from vine_ray.models.loading import SavedModel
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
 from vine_ray.training.recipe import Monitor, Prepared, Recipe, recipe_class
@@ -94,12 +101,15 @@ class Plan:
         """Tune the ensemble, score it, and only then let it replace the folder's last model."""
         card, dev = self.card, prepared.dev
         if dev is not None:
-            card.tuned = self.recipe.tune(assemble(self.folder, card), dev)
-            found = assemble(self.folder, card).predict(dev.words, dev.forest).mwes.distinct()
+            saved = SavedModel.read(self.folder, card)
+            card.tuned = self.recipe.tune(saved.load(), dev)
+            found = saved.load().predict(dev.words, dev.forest).mwes.distinct()
             gold = dev.mwes
             if card.categories != self.train.mwes.categories:
                 gold = gold.in_categories(card.categories)
-            card.dev_scores = _dev_scores(dev, gold, found, Seen((prepared.seen or self.train).table))
+            card.dev_scores = _dev_scores(
+                dev, gold, found, Seen((prepared.seen or self.train).table)
+            )
             card.dev_scores["on"] = "dev" if self.dev else "a held-out part of train"
         write_card(self.folder, card)
         for name in set(self._before.files if self._before else []) - set(card.files):
@@ -109,10 +119,6 @@ class Plan:
         return card
 
 
-def train_cell(recipe: Recipe, examples: Any, cell: Cell, folder: Location, monitor: Monitor) -> None:
-    write_tensors(folder / cell.file, recipe.train(examples, cell, monitor))
-
-
 def train_here(language: Language, models: Location) -> Card:
     """Train one language in this process, a cell at a time."""
     plan = Plan(language, models)
@@ -120,7 +126,8 @@ def train_here(language: Language, models: Location) -> Card:
         return card
     prepared = plan.prepare()
     for cell in plan.missing_cells():
-        train_cell(plan.recipe, prepared.examples, cell, plan.folder, Monitor())
+        weights = plan.recipe.train(prepared.examples, cell, Monitor())
+        write_tensors(plan.folder / cell.file, weights)
     return plan.finish(prepared)
 
 

@@ -201,7 +201,9 @@ def _hessian_product(
             for word in range(start, stop):
                 step = min(step, 1e-20 / amount[word, category])
             for word in range(start, stop):
-                weights[word - start, label[word, category]] *= 1 + 1j * step * amount[word, category]
+                weights[word - start, label[word, category]] *= (
+                    1 + 1j * step * amount[word, category]
+                )
             _inside_outside(head, order, start, stop, weights, constrained, found, alone)
             for word in range(start, stop):
                 for compound in range(8):

@@ -1,0 +1,8 @@
+"""`vine-ray annotate` as an entry point for `ray job submit`. It takes the same arguments."""
+
+import sys
+
+from vine_ray.cli.main import main
+
+if __name__ == "__main__":
+    main(["annotate", *sys.argv[1:]])

@@ -1,0 +1,3 @@
+from vine_ray.cli.main import main
+
+main()

@@ -1,0 +1,148 @@
+"""The commands that run a corpus job."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from vine_ray.cli.options import Categories, Inputs, OutputFormat, UseRay, Workers, listed, pairs
+from vine_ray.errors import UserError
+
+if TYPE_CHECKING:
+    from vine_ray.corpus.parts import Reader
+    from vine_ray.corpus.writing import Format
+    from vine_ray.pipelines.worker import Step
+
+_SHOWN_UNREADABLE = 20
+
+Out = Annotated[
+    str, typer.Option(help="A .cupt, .conllu or .parquet file, or else a folder of parts.")
+]
+FormatOption = Annotated[
+    OutputFormat | None,
+    typer.Option("--format", case_sensitive=False, help="By default the extension's, or Parquet."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="form=NAME,...", help="What another program's Parquet calls a column."),
+]
+PartWords = Annotated[int | None, typer.Option(min=1, help="About how many words make a part.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Check inputs, model and output, and estimate the time.")
+]
+
+
+def annotate(
+    inputs: Inputs,
+    model: Annotated[str, typer.Option(help="A model folder.")],
+    out: Out,
+    out_format: FormatOption = None,
+    categories: Categories = None,
+    min_probability: Annotated[
+        float, typer.Option(min=0, max=1, help="Leave out less probable MWEs.")
+    ] = 0.0,
+    lexicon: Annotated[
+        str | None, typer.Option(help="Your own MWEs: lemmas, a tab and a category on each line.")
+    ] = None,
+    vectors: Annotated[
+        str | None, typer.Option(help="Where the model's vectors are, if they have moved.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on even if language or labels seem wrong.")
+    ] = False,
+    columns: Columns = None,
+    workers: Workers = None,
+    part_words: PartWords = None,
+    use_ray: UseRay = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Mark the MWEs in a corpus. Run it again to resume."""
+    from vine_ray.features.vectors import absolute_source
+    from vine_ray.models.annotator import Annotator, Options
+    from vine_ray.models.loading import SavedModel
+
+    found_at = absolute_source(vectors) if vectors else None
+    options = Options(found_at, listed(categories), min_probability, lexicon, force)
+    step = Annotator(SavedModel.read(model), options)
+    reader = _reader(step, part_words, columns)
+    _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run)
+
+
+def convert(
+    inputs: Inputs,
+    out: Out,
+    out_format: FormatOption = None,
+    columns: Columns = None,
+    workers: Workers = None,
+    part_words: PartWords = None,
+    use_ray: UseRay = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Convert between CoNLL-U, .cupt and Parquet."""
+    from vine_ray.pipelines.worker import Copy
+
+    step = Copy()
+    reader = _reader(step, part_words, columns)
+    _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run)
+
+
+def _reader(step: "Step", part_words: int | None, columns: list[str] | None) -> "Reader":
+    from vine_ray.corpus.parts import Reader
+
+    names = pairs(listed(columns), "--columns")
+    return Reader(part_words or step.part_words, step.reads_labels, names)
+
+
+def _run(
+    inputs: list[str],
+    out: str,
+    step: "Step",
+    reader: "Reader",
+    out_format: OutputFormat | None,
+    workers: int | None,
+    use_ray: bool | None,
+    dry_run: bool,
+) -> None:
+    from vine_ray.cli.progress import duration, job_progress
+    from vine_ray.pipelines.job import Job
+
+    job = Job(inputs, out, step, reader, cast("Format | None", out_format and out_format.value))
+    if dry_run:
+        report = job.dry_run(workers)
+        print(
+            f"{report['files_to_do']:,} of {report['files']:,} files to do, about "
+            f"{report['estimated_words']:,} words. {job.out} can be written.\n"
+            f"Estimated time: {duration(report['estimated_seconds'])} on {report['workers']} "
+            f"workers at {report['words_per_core_second']:,} words/s each, plus start-up."
+        )
+    else:
+        with job_progress() as show:
+            report = job.run(workers=workers, use_ray=use_ray, report=show)
+        _summarise(report, str(job.out))
+    if failures := report["failures"]:
+        outcome = (
+            "" if dry_run else f"\n{job.out} is {'not written' if job.one_file else 'incomplete'}."
+        )
+        raise UserError("\n".join(failures) + outcome)
+
+
+def _summarise(report: dict[str, Any], out: str) -> None:
+    for row in report["unreadable"][:_SHOWN_UNREADABLE]:
+        print(f"Unreadable: {row['source']}, line {row['line']}: {row['cause']}", file=sys.stderr)
+    if not report["complete"]:
+        return
+    kinds = ", ".join(f"{name} {count:,}" for name, count in report["mwes_by_category"].items())
+    print(
+        f"{out}: {report['words']:,} words, {report['sentences']:,} sentences, "
+        f"{report['mwes']:,} MWEs{f' ({kinds})' if kinds else ''}"
+    )
+    notes = {
+        "unreadable sentences kept as they were": report["unreadable_sentences"],
+        "sentences with no parse, marked _": report["unparsed_sentences"],
+        "heads in a cycle or out of range, read as roots": report["repairs"]["repaired_heads"],
+        "missing heads, read as roots": report["repairs"]["missing_heads"],
+        **{name.replace("_", " "): count for name, count in report["other_counts"].items()},
+    }
+    for note, count in notes.items():
+        if count:
+            print(f"  {note}: {count:,}")

@@ -1,0 +1,5 @@
+"""The demo."""
+
+
+def demo() -> None:
+    """Train, annotate and score a small synthetic corpus on a local Ray."""

@@ -1,0 +1,101 @@
+"""The commands that train models and word vectors."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from vine_ray.cli.options import Categories, Inputs, UseRay, Workers, listed, pairs
+from vine_ray.errors import UserError
+
+if TYPE_CHECKING:
+    from vine_ray.models.card import Card
+
+vectors_app = typer.Typer(help="Word vectors.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def train(
+    out: Annotated[str, typer.Option(help="The folder that gets a model for each language.")],
+    grid: Annotated[str | None, typer.Argument(metavar="[GRID.toml]")] = None,
+    lang: Annotated[
+        str | None, typer.Option(help="The model's name; with a grid, its only language to train.")
+    ] = None,
+    train: Annotated[list[str] | None, typer.Option(help="A labelled corpus. Repeatable.")] = None,
+    dev: Annotated[list[str] | None, typer.Option(help="A labelled corpus to tune on.")] = None,
+    preset: Annotated[str | None, typer.Option(help="The kind of model. Default: fast.")] = None,
+    vectors: Annotated[
+        str | None, typer.Option(help="fastText .bin or .vec, or spacy:NAME_OR_FOLDER.")
+    ] = None,
+    categories: Categories = None,
+    seeds: Annotated[list[str] | None, typer.Option(metavar="1,2,3")] = None,
+    per_category: Annotated[
+        bool, typer.Option("--per-category", help="One model for each category.")
+    ] = False,
+    setting: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A preset's setting.")
+    ] = None,
+    data: Annotated[str | None, typer.Option(help="Where a grid's relative paths start.")] = None,
+    workers: Workers = None,
+    use_ray: UseRay = None,
+) -> None:
+    """Train a grid, or one language. Only what is missing or changed is trained."""
+    from vine_ray.cli.progress import grid_progress
+    from vine_ray.corpus.storage import Location
+    from vine_ray.pipelines.grid import train_grid
+    from vine_ray.training.grid import Language, checked, read_grid
+    from vine_ray.training.plan import train_here
+
+    flags: dict[str, Any] = {
+        "preset": preset,
+        "vectors": vectors,
+        "categories": listed(categories),
+        "seeds": listed(seeds),
+        "per_category": per_category,
+        "settings": pairs(setting or [], "--set"),
+    }
+    flags = {name: value for name, value in flags.items() if value}
+    if grid and not (train or dev):
+        languages = read_grid(Location.of(grid), data, flags)
+        languages = [language for language in languages if lang in (None, language.name)]
+        if not languages:
+            raise UserError(f"{grid} has no language '{lang}'")
+    elif lang and train and not grid:
+        values = {**flags, "name": lang, "train": train, "dev": dev or []}
+        languages = [checked(Language, values, "Options")]
+    else:
+        raise UserError("Give either a grid file, or --lang and --train")
+    models = Location.of(out)
+    if use_ray is False:
+        cards = [train_here(language, models) for language in languages]
+    else:
+        with grid_progress() as show:
+            cards = train_grid(languages, models, workers=workers, report=show)
+    for card in cards:
+        print(f"{models / card.language}: {summary(card)}")
+
+
+def summary(card: "Card") -> str:
+    line = f"{card.preset}, {len(card.cells)} cells, {', '.join(card.categories)}"
+    if score := card.dev_scores.get("mwe"):
+        line += (
+            f". On {card.dev_scores['on']}: P={score['precision']:.4f} "
+            f"R={score['recall']:.4f} F={score['f1']:.4f}"
+        )
+    return line
+
+
+@vectors_app.command("train")
+def train_word_vectors(
+    inputs: Inputs,
+    out: Annotated[str, typer.Option(help="The .bin file to write.")],
+    size: Annotated[int, typer.Option("--size", "--dim", min=1)] = 300,
+    epochs: Annotated[int, typer.Option(min=1)] = 5,
+    min_count: Annotated[int, typer.Option(min=1, help="Rarer words get only n-grams.")] = 2,
+) -> None:
+    """Make fastText vectors from the forms of a corpus."""
+    from vine_ray.corpus.reading import read_tables
+    from vine_ray.corpus.storage import Location
+    from vine_ray.features.vector_files import train_vectors
+
+    target, tables = Location.of(out), read_tables(inputs, labels=False)
+    words = train_vectors(tables, target, size=size, epochs=epochs, min_count=min_count)
+    print(f"{target}: {words:,} words, {size} dimensions")

@@ -1,0 +1,41 @@
+"""The `mwes` format: a row for each MWE, and nothing else of the corpus."""
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.arrays import owners
+from vine_ray.corpus.mwes import Mwes
+from vine_ray.corpus.table import column_of, lists_of
+from vine_ray.corpus.words import Words
+
+
+def mwe_rows(table: pa.Table) -> pa.Table:
+    words = Words(table)
+    mwes = Mwes.from_table(words.table)
+    sentence = np.searchsorted(words.offsets, mwes.first_words, side="right") - 1
+    mwe = owners(mwes.offsets)
+    ids = mwes.words - words.offsets[sentence][mwe] + 1
+
+    def of_words(name: str) -> pa.Array:
+        values = column_of(words.table, name).flatten().take(mwes.words)
+        return lists_of(mwes.offsets, values.cast(pa.string()))
+
+    # The head word is the one that governs most of the others, and is not governed by them.
+    governors = mwe << 32 | words.head_ids[mwes.words].clip(0)
+    members = mwe << 32 | ids
+    ranked = np.sort(governors)
+    governed = np.searchsorted(ranked, members, "right") - np.searchsorted(ranked, members)
+    head = np.lexsort((-governed, np.isin(governors, members), mwe))[mwes.offsets[:-1]]
+
+    places = words.table.select(["source", "doc_id", "sent_id", "line"]).take(sentence)
+    return pa.table(
+        {
+            **dict(zip(places.column_names, places.columns, strict=True)),
+            "words": lists_of(mwes.offsets, pa.array(ids.astype(np.int32))),
+            "forms": of_words("form"),
+            "lemmas": of_words("lemma"),
+            "head": pa.array(ids[head].astype(np.int32)),
+            "category": pa.array(mwes.categories, pa.string()).take(mwes.category),
+            "probability": pa.array(mwes.probability, mask=np.isnan(mwes.probability)),
+        }
+    )

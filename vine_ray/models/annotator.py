@@ -1,0 +1,113 @@
+"""Table in, table out: the one annotator behind the API, the command line and the actors."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.corpus.mwes import category_matches
+from vine_ray.corpus.storage import Location, digest
+from vine_ray.corpus.table import with_columns
+from vine_ray.corpus.user_list import Entry, read_user_list
+from vine_ray.corpus.words import Words
+from vine_ray.errors import UserError
+from vine_ray.models.loading import SavedModel
+from vine_ray.trees.forest import build_forest
+
+
+@dataclass(frozen=True)
+class Options:
+    vectors: str | None = None  # where the model's vectors are, if it cannot find them
+    categories: Sequence[str] = ()
+    min_probability: float = 0.0
+    lexicon: str | None = None  # a file of the user's own MWEs
+    force: bool = False  # annotate a corpus that does not seem to fit the model
+
+
+class Annotator:
+    """Pickling sends the model's files, so a worker builds its own networks from them."""
+
+    reads_labels = False
+
+    def __init__(
+        self, saved: SavedModel, options: Options | None = None, entries: list[Entry] | None = None
+    ) -> None:
+        self.saved, self.options = saved, options or Options()
+        self.card, options = saved.card, self.options
+        for name in options.categories:
+            if not any(category_matches(category, [name]) for category in self.card.categories):
+                raise UserError(f"The model has no {name}, only {', '.join(self.card.categories)}")
+        self.model = saved.load(options.vectors)
+        if not 0 <= options.min_probability <= 1:
+            raise UserError("The minimum probability must be between 0 and 1")
+        if options.min_probability and not self.model.gives_probabilities:
+            raise UserError(f"A '{self.card.preset}' model gives no probabilities to filter by")
+        if entries is None and options.lexicon:
+            entries = read_user_list(Location.of(options.lexicon), self.card.categories)
+        self.entries = entries or []
+        if self.entries:
+            self.model.add_mwes(self.entries)
+        self.part_words = self.model.batch_words
+        self.words_per_second = self.model.words_per_second
+        self.uses_gpu = self.model.uses_gpu
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Annotator, (self.saved, self.options, self.entries)
+
+    def identity(self) -> dict[str, Any]:
+        """All that shapes the output."""
+        return {
+            "model": self.card.fingerprint,
+            "categories": sorted(self.options.categories),
+            "min_probability": self.options.min_probability,
+            "lexicon": digest(sorted(self.entries)) if self.entries else None,
+        }
+
+    def check(self, table: pa.Table, *, opening: bool = True) -> None:
+        """Refuse what would give nonsense. `opening` says that a file starts with this table."""
+        words = Words(table)
+        parsed = (np.diff(words.offsets) > 0) & ~words.unparsed
+        if self.model.needs_parse and opening and len(words) and not parsed.any():
+            raise UserError(
+                "it has no dependency parse (HEAD is empty). Parse it first, with UDPipe or Stanza "
+                "for example, or give the raw text and --parser spacy:NAME"
+            )
+        if not self.options.force:
+            self.card.profile.check(words, relations=self.model.needs_parse)
+
+    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
+        """The table with its `mwes` replaced. `counts` gains what was repaired or passed over."""
+        counts = Counter() if counts is None else counts
+        words = Words(table)
+        batches = round(len(words) / self.model.batch_words)
+        if batches <= 1:
+            return self._annotate(table, words, counts)
+        cuts = np.searchsorted(words.offsets, np.arange(batches) * len(words) // batches).tolist()
+        slices = [table[start:stop] for start, stop in pairwise([*cuts, len(table)])]
+        return pa.concat_tables([self._annotate(rows, Words(rows), counts) for rows in slices])
+
+    def _annotate(self, table: pa.Table, words: Words, counts: Counter[str]) -> pa.Table:
+        forest, repairs = build_forest(words.head_ids, words.offsets)
+        prediction = self.model.predict(words, forest)
+        mwes, skipped = prediction.mwes.distinct(), words.unreadable
+        wanted = ~(mwes.probability < np.float32(self.options.min_probability))
+        if self.options.categories:
+            chosen = [category_matches(name, self.options.categories) for name in mwes.categories]
+            wanted &= np.array(chosen, bool)[mwes.category]
+        if self.model.needs_parse:
+            skipped = skipped | words.unparsed
+            wanted &= ~skipped[np.searchsorted(words.offsets, mwes.first_words, "right") - 1]
+            headless = np.count_nonzero(words.head_ids < 0)
+            counts["repaired_heads"] += repairs
+            counts["missing_heads"] += int(headless - np.diff(words.offsets)[words.unparsed].sum())
+            counts["unparsed_sentences"] += int(words.unparsed.sum())
+        return with_columns(
+            table,
+            mwes=mwes.take(wanted).to_column(words.offsets, skipped),
+            mwe_text=pa.nulls(len(table), table["mwe_text"].type),
+            **prediction.columns,
+        )

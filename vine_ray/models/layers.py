@@ -1,0 +1,49 @@
+"""Two operations that PyTorch's own CPU routines do at half the speed or less."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vine_ray.arrays import Array, vector_kernel
+
+
+def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A linear layer. Outside training, oneDNN uses AVX-512 on AMD processors where MKL does not."""
+    if weight.requires_grad or len(inputs) < 256 or not torch.backends.mkldnn.is_available():
+        return functional.linear(inputs, weight, bias)
+    result: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return result
+
+
+def sum_rows(table: Tensor, rows: Array, offsets: Array) -> Tensor:
+    """`embedding_bag`, with a backward pass that does not sort."""
+    result: Tensor = _SumRows.apply(table, rows.astype(np.int32, copy=False), offsets)
+    return result
+
+
+class _SumRows(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, table: Tensor, rows: Array, offsets: Array) -> Tensor:
+        context.saved = rows, offsets, table.shape
+        starts = torch.from_numpy(offsets[:-1].astype(np.int32))
+        return functional.embedding_bag(torch.from_numpy(rows), table.detach(), starts, mode="sum")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        rows, offsets, shape = context.saved
+        result = torch.zeros(shape)
+        _spread(gradient.contiguous().numpy(), rows, offsets, result.numpy())
+        return result, None, None
+
+
+@vector_kernel
+def _spread(gradient: Array, rows: Array, offsets: Array, result: Array) -> None:
+    for bag in range(len(offsets) - 1):
+        source = gradient[bag]
+        for row in rows[offsets[bag] : offsets[bag + 1]]:
+            target = result[row]
+            for unit in range(len(source)):
+                target[unit] += source[unit]

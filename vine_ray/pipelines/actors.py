@@ -1,0 +1,162 @@
+"""Run a job's tasks through a Ray Data pool of actors."""
+
+import logging
+import pickle
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import ray
+import ray.data
+
+from vine_ray.corpus.parts import Reader
+from vine_ray.corpus.storage import digest, explain
+from vine_ray.pipelines import runtime
+from vine_ray.pipelines.worker import Outcome, Task, Worker, unroll
+
+_CRASHES = 3
+_NODE_ANSWER_SECONDS = 30
+_MAX_BLOCKS = 10_000  # the driver's cost grows with blocks, so a huge job puts several tasks in one
+
+
+def quiet_context() -> ray.data.DataContext:
+    context = ray.data.DataContext.get_current().copy()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    context.execution_no_progress_timeout_s = -1  # every spot worker may be gone for hours
+    context.max_consecutive_actor_init_deaths = 1000
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    return context
+
+
+def actor_pool(size: int | None, limit: int | None, gpu: bool) -> dict[str, Any]:
+    """`map_batches` options for a pool that fills the cluster, and grows with it up to `limit`."""
+    gpus = runtime.cluster_size("GPU") * gpu
+    now = max(min(gpus or runtime.cluster_size(), limit or 1 << 30, size or 1 << 30), 1)
+    return {
+        "compute": ray.data.ActorPoolStrategy(
+            min_size=1, initial_size=now, max_size=limit, max_tasks_in_flight_per_actor=2
+        ),
+        "num_cpus": 1,
+        "num_gpus": 1 if gpus else 0,
+    }
+
+
+def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> Iterator[Outcome]:
+    """Actors read and write storage themselves: only tasks and receipts cross the object store."""
+    context = quiet_context()
+    context.target_max_block_size = 1  # pass each piece of a feed on as soon as it is read
+    feeds = sum(task.feed is not None for task in tasks)
+    tries = ray.remote(_Tries).options(**runtime.on_driver_node()).remote()
+    pickled = ray.put(pickle.dumps(worker))
+    with ray.data.DataContext.current(context):
+        rows = [{"task": pickle.dumps(task)} for task in tasks]
+        dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MAX_BLOCKS))
+        if feeds:
+            # A feed takes no CPU slot, or on a small machine it would wait for the actors' forever.
+            readers = max(1, min(feeds, (limit or max(runtime.cluster_size(), 8)) // 2))
+            dataset = dataset.map_batches(
+                partial(_unroll, worker.reader),
+                batch_size=None,
+                batch_format="pyarrow",
+                num_cpus=0,
+                compute=ray.data.TaskPoolStrategy(size=readers),
+            )
+        dataset = dataset.map_batches(
+            _Actor,
+            fn_constructor_args=([pickled], tries),
+            batch_size=None,
+            batch_format="pyarrow",
+            **actor_pool(None if feeds else len(tasks), limit, worker.step.uses_gpu),
+        )
+        for batch in dataset.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        ):
+            yield from map(pickle.loads, batch["outcome"].to_pylist())
+
+
+def _unroll(reader: Reader, batch: pa.Table) -> Iterator[pa.Table]:
+    for task in map(pickle.loads, batch["task"].to_pylist()):
+        for piece in unroll(reader, task):
+            yield pa.table({"task": [pickle.dumps(piece)]})
+
+
+class _Tries:
+    """The nodes on which each task was started and never finished."""
+
+    def __init__(self) -> None:
+        self._nodes: defaultdict[str, list[str]] = defaultdict(list)
+
+    def start(self, task: str, node: str) -> list[str]:
+        self._nodes[task].append(node)
+        return self._nodes[task][:-1]
+
+    def finish(self, task: str) -> None:
+        self._nodes.pop(task, None)
+
+
+class _Actor:
+    def __init__(self, pickled: list[Any], tries: Any) -> None:
+        self._tries, self._node = tries, ray.get_runtime_context().get_node_id()
+        self._fatal = None
+        pa.set_cpu_count(1)
+        try:
+            self._worker: Worker = pickle.loads(ray.get(pickled[0]))
+        except Exception as error:
+            if (message := explain(error)) is None:
+                raise
+            self._fatal = f"On a worker: {message}"
+
+    def __call__(self, batch: pa.Table) -> Iterator[pa.Table]:
+        for task in map(pickle.loads, batch["task"].to_pylist()):
+            try:
+                outcomes = [Outcome(fatal=self._fatal)] if self._fatal else self._run(task)
+            except Exception as error:
+                if (message := explain(error)) is None:
+                    raise
+                outcomes = [Outcome(fatal=message)]
+            yield pa.table({"outcome": [pickle.dumps(outcome) for outcome in outcomes]})
+
+    def _run(self, task: Task) -> list[Outcome]:
+        """Ray gives a dead actor's task to another without limit, so tries are counted here."""
+        key = digest([(part.source.location.url, part.index) for part in task.parts])
+        earlier = ray.get(self._tries.start.remote(key, self._node))
+        if earlier and len(task.parts) > 1:  # find the one file that is to blame
+            return [o for part in task.parts for o in self._run(replace(task, parts=(part,)))]
+        if len(earlier) >= _CRASHES and task.parts and _still_alive(earlier) >= _CRASHES:
+            problem = (
+                f"{task.label} crashed its worker {_CRASHES} times. Try a smaller --part-words"
+            )
+            return [Outcome(failures={str(task.parts[0].source.location): problem})]
+        outcome = self._worker.run(task)
+        self._tries.finish.remote(key)
+        return [outcome]
+
+
+def _still_alive(nodes: list[str]) -> int:
+    """A try counts only if its node outlived it. Ray may not know yet that one is gone: ask it."""
+    listed = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
+    suspects = [node for node in nodes if node in listed]
+    if len(suspects) < _CRASHES:
+        return len(suspects)
+    ping = ray.remote(num_cpus=0, max_retries=0)(lambda: time.time())
+    answered = 0
+    for node in set(suspects):
+        try:
+            answer = ping.options(label_selector={"ray.io/node-id": node}).remote()
+            ray.get(answer, timeout=_NODE_ANSWER_SECONDS)
+        except ray.exceptions.RayError:
+            continue
+        answered += suspects.count(node)
+    return answered
+
+
+def map_on_cluster(function: Any, items: Sequence[Any]) -> list[Any]:
+    remote = ray.remote(max_retries=-1)(lambda item: function(item))
+    try:
+        return list(ray.get([remote.remote(item) for item in items]))
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from None

@@ -1,0 +1,173 @@
+"""Join the Ray cluster that is there, or start one that stays on loopback."""
+
+import logging
+import os
+import secrets
+import site
+import socket
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from vine_ray.corpus.storage import Location, explain
+from vine_ray.errors import UserError
+
+# Never for a real cluster: the first one keeps Ray from using a routable address.
+LOOPBACK = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "GLOO_SOCKET_IFNAME": "lo",
+}
+_QUICK_AND_QUIET = {
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_DISABLE_IMPORT_WARNING": "1",
+}
+
+
+def in_ray_job() -> bool:
+    """Whether the user pointed this process at a cluster, as `ray job submit` does."""
+    return os.environ.get("RAY_ADDRESS", "local") != "local"
+
+
+def local_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _started_here() -> str | None:
+    """The address of a live `ray start` on this machine. Its file outlives a killed one."""
+    root = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    with suppress(OSError, ValueError):
+        address = Path(root, "ray", "ray_current_cluster").read_text().strip()
+        host, _, port = address.rpartition(":")
+        with socket.socket() as probe:
+            probe.bind((host, 0))  # fails, without a packet sent, unless the address is ours
+            probe.connect((host, int(port)))
+        return address
+    return None
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def ray_session() -> Iterator[None]:
+    """Enter on the main thread: a local Ray's processes die with the thread that starts them."""
+    address = os.environ["RAY_ADDRESS"] if in_ray_job() else _started_here()
+    with _environment({**_QUICK_AND_QUIET, **({} if address else LOOPBACK)}):
+        import ray
+
+        if ray.is_initialized():
+            yield
+            return
+        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+        try:
+            if address:
+                ray.init(address, **quiet)
+                yield
+            else:
+                with _local_ray(quiet):
+                    yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _local_ray(options: dict[str, Any]) -> Iterator[None]:
+    import ray
+
+    ray._private.ray_constants.ENABLE_RAY_CLUSTER = False  # in case Ray was imported before
+    token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    with tempfile.TemporaryDirectory() as home, _environment(token):
+        # Without this file the head asks three clouds' metadata addresses where it is running.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        for_workers = {"env_vars": {"HOME": str(Path.home())}}
+        private = {"HOME": home, "PYTHONUSERBASE": site.getuserbase()}
+        # Prestarted workers would have the private home, so nothing could use them.
+        with _environment({**private, "RAY_enable_worker_prestart": "0"}):
+            ray.init(
+                "local",
+                num_cpus=local_cpus(),
+                include_dashboard=False,
+                runtime_env=for_workers,
+                **options,
+            )
+        yield
+
+
+def on_driver_node() -> dict[str, Any]:
+    """Options for a bookkeeping actor that must outlive any worker node."""
+    import ray
+
+    node = ray.get_runtime_context().get_node_id()
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
+
+
+def cluster_size(resource: str = "CPU") -> int:
+    import ray
+
+    return int(ray.cluster_resources().get(resource, 0))
+
+
+def has_dedicated_head() -> bool:
+    """Whether the driver's node runs no work, so that workers may come and go."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    return not any(node["NodeID"] == here and node["Resources"].get("CPU") for node in ray.nodes())
+
+
+def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
+    """Refuse local paths that some worker node lacks, or has its own private copy of."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    others = [
+        {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
+        for node in ray.nodes()
+        if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")
+    ]
+    others = others or [{"num_cpus": 1}] * has_dedicated_head()
+    wanted = {path.url: path for path in inputs if path.is_local}
+    if not others or not (wanted or out.is_local):
+        return
+    marker = out / f"_visible-{secrets.token_hex(8)}"
+    marker.write(b"")
+    try:
+        wanted[marker.url] = out
+        probe = ray.remote(_first_missing)
+        for answer in [probe.options(**node).remote(list(wanted)) for node in others]:
+            with suppress(ray.exceptions.RayError):  # a node that has just been lost
+                if missing := ray.get(answer):
+                    raise UserError(
+                        f"The cluster's workers cannot see {wanted[missing]}. "
+                        "Use object storage (s3://...) or a folder that every node mounts"
+                    )
+    finally:
+        marker.remove()
+
+
+def _first_missing(urls: list[str]) -> str | None:
+    try:
+        return next((url for url in urls if not Location(url).exists()), None)
+    except Exception as error:
+        if explain(error) is None:
+            raise
+        return urls[-1]

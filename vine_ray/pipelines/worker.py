@@ -1,0 +1,179 @@
+"""What happens to a part, on an actor or in the driver's own process."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vine_ray.corpus.parts import Feed, Part, Reader
+from vine_ray.corpus.storage import Location, is_transient, patiently, reading
+from vine_ray.corpus.table import column_of, count_words
+from vine_ray.corpus.writing import EXTENSIONS, Format, serialise
+from vine_ray.errors import UserError
+from vine_ray.pipelines.ledger import Receipt, in_parallel, write_receipts
+
+_LISTED_UNREADABLE = 1000  # for each part; all are counted
+
+
+class Step(Protocol):
+    """What a job does to sentences. It is pickled once for each worker."""
+
+    reads_labels: bool
+    uses_gpu: bool
+    part_words: int
+    words_per_second: float
+
+    def identity(self) -> dict[str, Any]: ...
+    def check(self, table: pa.Table, *, opening: bool = True) -> None: ...
+    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table: ...
+
+
+class Copy:
+    """The step of a plain conversion."""
+
+    reads_labels, uses_gpu = True, False
+    part_words, words_per_second = 500_000, float("inf")
+
+    def identity(self) -> dict[str, Any]:
+        return {}
+
+    def check(self, table: pa.Table, *, opening: bool = True) -> None:
+        """Any corpus can be copied."""
+
+    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
+        return table
+
+
+@dataclass(frozen=True)
+class Task:
+    """One large part, or several small ones, or a feed that yields more tasks."""
+
+    stems: dict[str, str]
+    parts: tuple[Part, ...] = ()
+    feed: Feed | None = None
+    failures: dict[str, str] = field(default_factory=dict)  # a feed's, on its way to the driver
+
+    @property
+    def label(self) -> str:
+        first = self.parts[0]
+        others = f" (with {len(self.parts) - 1} other small files)" * (len(self.parts) > 1)
+        return f"part {first.index} of {first.source.location}{others}"
+
+
+@dataclass
+class Outcome:
+    receipts_file: str | None = None
+    receipts: list[Receipt] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # by source
+    fatal: str | None = None  # nothing else will work either
+
+
+def unroll(reader: Reader, task: Task) -> Iterator[Task]:
+    """A feed's parts as tasks. After an outage, reading starts again and skips what it gave."""
+    if task.feed is None:
+        yield task
+        return
+    feed, parts, given = task.feed, None, set(task.feed.done)
+
+    def advance() -> Part | None:
+        nonlocal parts
+        try:
+            parts = parts or reader.unroll(replace(feed, done=frozenset(given)))
+            with reading(feed.source.location):
+                return next(parts, None)
+        except Exception as error:
+            parts = None if is_transient(error) else parts
+            raise
+
+    try:
+        while part := patiently(advance):
+            given.add(part.index)
+            yield Task(task.stems, (part,))
+    except UserError as error:
+        yield Task(task.stems, failures={str(feed.source.location): str(error)})
+
+
+@dataclass(frozen=True)
+class Worker:
+    reader: Reader
+    step: Step
+    folder: Location
+    format: Format
+    one_file: Location | None  # what the parts will be joined into
+
+    def run(self, task: Task) -> Outcome:
+        outcome, contents = Outcome(failures=dict(task.failures)), {}
+        for part in _fetched(task.parts):
+            location = part.source.location
+            try:
+                with reading(location):
+                    table = patiently(partial(self.reader.read, part))
+                receipt, data = self.process(part, table, task.stems[str(location)])
+            except UserError as error:
+                named = str(error).startswith(str(location))
+                outcome.failures[str(location)] = str(error) if named else f"{location}: {error}"
+            else:
+                outcome.receipts.append(receipt)
+                contents[receipt.file] = data
+        if contents:
+            outcome.receipts_file = patiently(lambda: write_receipts(self.folder, outcome.receipts))
+            each = map if self.folder.is_local else in_parallel
+            list(each(self._publish, list(contents.items())))
+        return outcome
+
+    def process(self, part: Part, table: pa.Table, stem: str) -> tuple[Receipt, bytes]:
+        counts: Counter[str] = Counter()
+        self.step.check(table, opening=part.index == 0)
+        table = self.step(table, counts)
+        data = serialise(
+            table,
+            self.format,
+            self.one_file or self.folder / "part",
+            header=self.one_file is None or part.index == 0,
+        )
+        unreadable = table.select(["line", "unreadable_cause"]).rename_columns(["line", "cause"])
+        unreadable = unreadable.drop_null()
+        counts.update(
+            words=count_words(table), sentences=len(table), unreadable_sentences=len(unreadable)
+        )
+        categories = pc.value_counts(column_of(table, "mwes").flatten().field("category"))
+        return Receipt(
+            source=str(part.source.location),
+            stamp=part.source.stamp,
+            stem=stem,
+            index=part.index,
+            last=part.last,
+            file=f"{stem}-{part.index:08}.{EXTENSIONS[self.format]}",
+            file_size=len(data),
+            input_size=part.size,
+            counts=dict(+counts),
+            mwes={row["values"] or "_": row["counts"] for row in categories.to_pylist()},
+            unreadable=unreadable[:_LISTED_UNREADABLE].to_pylist(),
+        ), data
+
+    def _publish(self, named: tuple[str, bytes]) -> None:
+        target = self.folder / named[0]
+        try:
+            patiently(lambda: target.write(named[1]))
+        except FileNotFoundError:  # a second driver finished, and swept up our temporary file
+            if not target.exists():
+                raise
+
+
+def _fetched(parts: Sequence[Part]) -> Sequence[Part]:
+    """Small remote files are downloaded side by side, since each is mostly a wait."""
+
+    def fetch(part: Part) -> Part:
+        source = part.source
+        if part.data is None and part.stop is None and not source.location.is_local:
+            with suppress(Exception):  # reading it again will say what is wrong
+                return replace(part, stored=source.location.read())
+        return part
+
+    remote = len(parts) > 1 and any(not part.source.location.is_local for part in parts)
+    return in_parallel(fetch, parts) if remote else parts
