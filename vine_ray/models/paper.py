@@ -21,12 +21,15 @@ from vine_ray.trees.encoding import ARC, decode_basic
 from vine_ray.trees.forest import Forest
 from vine_ray.trees.viterbi import best_mwes
 
+# Sources differ widely in scale. On dev, 5 beat 1 by four points, and 10 and 18 were no better.
+_VECTOR_LENGTH = 5
+
 
 def paper_inputs(words: Words, vectors: Vectors, profile: Profile) -> Tensors:
     """Distinct vectors; and each word's vector, POS and relation, then the dummy root's."""
     directions, position = vectors.directions(words["form"].values)
     return {
-        "vectors": np.vstack([directions, np.zeros(vectors.size, np.float32)]),
+        "vectors": np.vstack([_VECTOR_LENGTH * directions, np.zeros(vectors.size, np.float32)]),
         "vector": np.append(position[words["form"].codes], len(directions)),
         "upos": _tag_numbers(words["upos"], profile.upos),
         "relation": _tag_numbers(words["deprel"], profile.relations),

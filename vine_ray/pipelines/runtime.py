@@ -94,21 +94,25 @@ def _local_ray(options: dict[str, Any]) -> Iterator[None]:
     import ray
 
     ray._private.ray_constants.ENABLE_RAY_CLUSTER = False  # in case Ray was imported before
+    services = ray._private.services
+    start_process = services.start_ray_process
     token = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     with tempfile.TemporaryDirectory() as home, _environment(token):
-        # Without this file the head asks three clouds' metadata addresses where it is running.
+        # Ray's API server asks three clouds' metadata addresses where it is running, unless its
+        # home holds this file. No other process gets that home: they need the user's.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        for_workers = {"env_vars": {"HOME": str(Path.home())}}
         private = {"HOME": home, "PYTHONUSERBASE": site.getuserbase()}
-        # Prestarted workers would have the private home, so nothing could use them.
-        with _environment({**private, "RAY_enable_worker_prestart": "0"}):
-            ray.init(
-                "local",
-                num_cpus=local_cpus(),
-                include_dashboard=False,
-                runtime_env=for_workers,
-                **options,
-            )
+
+        def start_privately(command: list[str], process_type: str, *more: Any, **named: Any) -> Any:
+            if process_type == ray._private.ray_constants.PROCESS_TYPE_DASHBOARD:
+                named["env_updates"] = {**(named.get("env_updates") or {}), **private}
+            return start_process(command, process_type, *more, **named)
+
+        services.start_ray_process = start_privately
+        try:
+            ray.init("local", num_cpus=local_cpus(), include_dashboard=False, **options)
+        finally:
+            services.start_ray_process = start_process
         yield
 
 
