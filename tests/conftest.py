@@ -71,10 +71,8 @@ def train_sample(sample, isolated, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def model(train_sample, sample):
-    return train_sample(
-        preset="paper", vectors=str(sample / "words.vec"), seeds=[1], settings={"epochs": 8}
-    )
+def model(train_sample):
+    return train_sample(seeds=[1, 2], settings={"epochs": 4})
 
 
 @dataclass

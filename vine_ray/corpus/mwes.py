@@ -78,6 +78,16 @@ class Mwes:
             self.probability[chosen],
         )
 
+    def joined(self, other: "Mwes") -> "Mwes":
+        """These and then the others, which have the same `categories`."""
+        return Mwes(
+            np.append(self.offsets, other.offsets[1:] + self.offsets[-1]),
+            np.append(self.words, other.words),
+            np.append(self.category, other.category),
+            self.categories,
+            np.append(self.probability, other.probability),
+        )
+
     def in_categories(self, categories: Sequence[str]) -> "Mwes":
         """Only the MWEs of these categories, numbered in the given order."""
         known = {name: position for position, name in enumerate(categories)}
@@ -89,7 +99,7 @@ class Mwes:
         """A 64-bit key that is the same for MWEs with the same words."""
         mixed = (self.words.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
-        return np.add.reduceat(mixed ^ mixed >> np.uint64(29), self.offsets[:-1])
+        return np.add.reduceat(mixed ^ mixed >> np.uint64(29), self.offsets[:-1]).view(np.int64)
 
     def distinct(self) -> "Mwes":
         """Each span once, in its most probable category, in reading order."""

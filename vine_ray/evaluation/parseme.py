@@ -1,6 +1,6 @@
 """The scores of the PARSEME shared tasks, as their official scorer defines them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -63,11 +63,14 @@ class Spelling:
 class Seen:
     """The MWEs of a training corpus."""
 
-    def __init__(self, train: pa.Table) -> None:
+    def __init__(self, train: pa.Table, at_least: int = 1) -> None:
+        """To score the training corpus itself, an MWE is seen if it occurs at least twice."""
         words = Words(train)
         spelling, spans = Spelling(words), spans_of(Mwes.from_table(words.table))
-        self.lemmas = {spelling.lemmas(span) for span in spans}
-        self.surfaces = {spelling.surface(span) for span in spans}
+        self.lemmas, self.surfaces = (
+            {key for key, count in Counter(map(spell, spans)).items() if count >= at_least}
+            for spell in (spelling.lemmas, spelling.surface)
+        )
 
 
 @dataclass(frozen=True)

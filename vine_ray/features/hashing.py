@@ -56,6 +56,10 @@ class Index(NamedTuple):
     def rows(self, keys: Array) -> Array:
         return _find_all(self.slots, np.ascontiguousarray(keys).ravel()).reshape(keys.shape)
 
+    def sum_columns(self, keys: Array, weights: Array) -> Array:
+        """For [templates, items] of keys, each item's total weight."""
+        return _sum_columns(self.slots, keys, weights)
+
 
 @kernel
 def _slot(slots: Array, key: int) -> int:
@@ -84,3 +88,13 @@ def _find_all(slots: Array, keys: Array) -> Array:
     for index in range(len(keys)):
         rows[index] = find(slots, keys[index])
     return rows
+
+
+@kernel
+def _sum_columns(slots: Array, keys: Array, weights: Array) -> Array:
+    totals = np.zeros(keys.shape[1], np.float32)
+    for template in range(len(keys)):
+        for item in range(len(totals)):
+            row = find(slots, keys[template, item])
+            totals[item] += weights[row] if row != ABSENT else 0
+    return totals

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
@@ -87,6 +88,15 @@ def read_tensors(location: Location) -> Tensors:
 
 def write_tensors(location: Location, tensors: Tensors) -> None:
     location.write(safetensors.numpy.save({k: v.copy(order="C") for k, v in tensors.items()}))
+
+
+def pack_json(value: object) -> Array:
+    """A few names, to be kept among tensors."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpack_json(array: Array) -> Any:
+    return json.loads(array.tobytes())
 
 
 def read_types(folder: Location, card: Card) -> list[tuple[str, tuple[str, ...], int]]:

@@ -1,4 +1,4 @@
-"""Two operations that PyTorch's own CPU routines do at half the speed or less."""
+"""Operations that PyTorch's own CPU routines do at half the speed or less."""
 
 from typing import Any
 
@@ -16,6 +16,10 @@ def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
         return functional.linear(inputs, weight, bias)
     result: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
     return result
+
+
+def dropout(values: Tensor, share: float) -> Tensor:
+    return values * ((torch.rand_like(values) >= share) / (1 - share)) if share else values
 
 
 def sum_rows(table: Tensor, rows: Array, offsets: Array) -> Tensor:

@@ -99,18 +99,13 @@ class Plan:
 
     def finish(self, prepared: Prepared) -> Card:
         """Tune the ensemble, score it, and only then let it replace the folder's last model."""
-        card, dev = self.card, prepared.dev
-        if dev is not None:
-            saved = SavedModel.read(self.folder, card)
-            card.tuned = self.recipe.tune(saved.load(), dev)
-            found = saved.load().predict(dev.words, dev.forest).mwes.distinct()
-            gold = dev.mwes
+        card = self.card
+        if result := self.recipe.assess(SavedModel.read(self.folder, card), self.train, prepared):
+            gold = result.sentences.mwes
             if card.categories != self.train.mwes.categories:
                 gold = gold.in_categories(card.categories)
-            card.dev_scores = _dev_scores(
-                dev, gold, found, Seen((prepared.seen or self.train).table)
-            )
-            card.dev_scores["on"] = "dev" if self.dev else "a held-out part of train"
+            scores = _dev_scores(result.sentences, gold, result.found.distinct(), result.seen)
+            card.dev_scores = {**scores, "on": result.on}
         write_card(self.folder, card)
         for name in set(self._before.files if self._before else []) - set(card.files):
             if "/" not in name:

@@ -8,10 +8,13 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
+from vine_ray.corpus.mwes import Mwes
 from vine_ray.errors import UserError
+from vine_ray.evaluation.parseme import Seen
 from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import Model
 from vine_ray.models.card import Card, Cell, Tensors
+from vine_ray.models.loading import SavedModel
 from vine_ray.training.data import Labelled
 
 # By name, so that a preset's libraries are imported only when it is used.
@@ -29,7 +32,16 @@ class Prepared:
     tables: Tensors  # saved with the model
     examples: Any  # sent to the training workers
     dev: Labelled | None = None  # held out of training
-    seen: Labelled | None = None  # what was learnt from, if `dev` came out of the training set
+
+
+@dataclass
+class Assessment:
+    """What a finished ensemble found in sentences that it did not learn from."""
+
+    sentences: Labelled
+    found: Mwes
+    seen: Seen
+    on: str = "dev"
 
 
 @dataclass
@@ -72,6 +84,14 @@ class Recipe(ABC):
     def tune(self, model: Model, dev: Labelled) -> dict[str, Any]:
         """Choices made on dev for the whole ensemble; the card's `tuned`."""
         return {}
+
+    def assess(self, saved: SavedModel, train: Labelled, prepared: Prepared) -> Assessment | None:
+        """Fill in `saved.card.tuned`, and annotate the held-out sentences if there are any."""
+        if (dev := prepared.dev) is None:
+            return None
+        saved.card.tuned = self.tune(saved.load(), dev)
+        found = saved.load().predict(dev.words, dev.forest).mwes
+        return Assessment(dev, found, Seen(train.table))
 
 
 def recipe_class(preset: str) -> type[Recipe]:

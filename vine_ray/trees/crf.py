@@ -16,6 +16,7 @@ from vine_ray.trees.encoding import ARC, NODE
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
 
 SCORES = 5
+IMPOSSIBLE = -1e4  # a score whose weight is exactly 0
 IN, NONE, ONE, MANY = range(4)
 _LARGEST_SCORE = 150.0  # so that products of a few weights stay within float64
 _SMALLEST_MARGINAL = 1e-100

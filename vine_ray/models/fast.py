@@ -1,0 +1,81 @@
+"""The default model: lexicon and sparse features, small networks, the tree CRF, and selection."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from vine_ray.arrays import Array, offsets_of
+from vine_ray.corpus.mwes import Mwes
+from vine_ray.corpus.words import Words
+from vine_ray.features.candidates import Candidates, Featuriser
+from vine_ray.features.vectors import Vectors
+from vine_ray.models.base import Model, Prediction
+from vine_ray.models.card import Card, Tensors, unpack_json
+from vine_ray.models.fast_network import FastSettings, dense_inputs, unpack_weights
+from vine_ray.models.layers import project
+from vine_ray.models.selection import Decision, Selector
+from vine_ray.trees.crf import IMPOSSIBLE, SCORES
+from vine_ray.trees.forest import Forest
+
+_BLOCK_WORDS = 1024  # so that a block's activations stay in the processor's cache
+
+
+class FastModel(Model):
+    words_per_second = 1_500_000
+
+    def __init__(
+        self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
+    ) -> None:
+        super().__init__(card, tables, members, vectors)
+        self.settings = FastSettings(**card.settings)
+        self.featuriser = Featuriser(tables, self.settings.groups)
+        labels = unpack_json(tables["labels"])
+        self._in_data = tuple(labels["categories"])
+        self.selector = Selector(tables, self._in_data, card.categories, labels["parallel"])
+        self.decision = Decision(**card.tuned)
+        self.networks = [
+            unpack_weights(self.settings, weights, len(cell.categories))
+            for cell, weights in zip(card.cells, members, strict=True)
+        ]
+
+    def add_mwes(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:
+        categories = np.array([self._in_data.index(category) for category, _ in entries])
+        self.featuriser.add_entries(categories, [lemmas for _, lemmas in entries])
+
+    def predict(self, words: Words, forest: Forest) -> Prediction:
+        if not len(words):
+            return Prediction(Mwes.from_spans([]))
+        candidates = self.featuriser(words, forest)
+        scores = self.scores(words, candidates)
+        proposals = self.selector.propose(words, forest, candidates, scores, self.decision.offset)
+        return Prediction(self.selector.choose(proposals, self.decision))
+
+    @torch.inference_mode()
+    def scores(
+        self, words: Words, candidates: Candidates, members: Sequence[int] | None = None
+    ) -> Array:
+        """The mean scores of the ensemble, or of some members, as [candidates, categories, 5]."""
+        categories, forest = self.card.categories, candidates.forest
+        totals = np.zeros((len(forest.head), len(categories), SCORES), np.float32)
+        counts = np.zeros(len(categories), np.float32)
+        dense = dense_inputs(words, candidates.words, self.vectors) if self.vectors else None
+        starts = forest.offsets[
+            np.searchsorted(forest.offsets, range(0, len(totals), _BLOCK_WORDS))
+        ]
+        for member in range(len(self.networks)) if members is None else members:
+            network, cell = self.networks[member], self.card.cells[member]
+            first = categories.index(cell.categories[0])
+            columns = slice(first, first + len(cell.categories))
+            counts[columns] += 1
+            if dense and network.dense is not None:
+                projected = project(torch.from_numpy(dense[0]), network.dense.weight)
+            for start, stop in zip(starts, [*starts[1:], len(totals)], strict=True):
+                rows = candidates.rows[start:stop]
+                bags = offsets_of(np.full(len(rows), rows.shape[1]))
+                extra = projected[dense[1][start:stop]] if dense else None
+                found = network(rows.ravel(), bags, forest.head[start:stop] - start, extra)
+                totals[start:stop, columns] += found.numpy()
+        totals /= counts[:, None]
+        totals[candidates.cut, :, 1:] = IMPOSSIBLE
+        return totals
