@@ -1,6 +1,8 @@
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from tests.servers import Minio
 from vine_ray.cli.main import main
 from vine_ray.corpus.reading import read_corpus
 from vine_ray.corpus.sample import synthetic_corpus
@@ -33,7 +36,19 @@ def isolated(tmp_path_factory):
         AWS_EC2_METADATA_DISABLED="true",
         VINE_RAY_CACHE=str(tmp_path_factory.mktemp("cache")),
         PYTHONPATH=str(ROOT),
+        RAY_TMPDIR=tempfile.mkdtemp(prefix="ray"),  # short, since it holds sockets
     )
+    yield
+    shutil.rmtree(os.environ["RAY_TMPDIR"], ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def minio(isolated, tmp_path_factory):
+    """A real S3 server with the bucket `bucket`, which the environment points to."""
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    os.environ.update(server.environment)
+    yield server
+    server.stop()
 
 
 @pytest.fixture(scope="session")

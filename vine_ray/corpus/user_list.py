@@ -57,17 +57,22 @@ def _text_rows(data: bytes, categories: Sequence[str]) -> list[tuple[int, str, s
     header = [cell.lower() for cell in rows[first]] if rows else []
     if "category" in header:
         others = [n for n, name in enumerate(header) if name and name != "category"]
-        lemmas = next((n for n in others if header[n].startswith("lemma")), others[0])
+        lemmas = [n for n in others if header[n].startswith("lemma")] or others[:1]
         category, start = header.index("category"), first + 1
     else:
-        category = next((n for n, cell in enumerate(header) if cell in landmarks), 1)
-        lemmas = next((n for n, cell in enumerate(header) if cell and n != category), 0)
-        start = 0
-    return [
-        (number, *[row[column] if column < len(row) else "" for column in (lemmas, category)])
-        for number, row in enumerate(rows[start:], start + 1)
-        if any(row) and not row[0].startswith("# ")
-    ]  # type: ignore[return-value]
+        category, start = next((n for n, cell in enumerate(header) if cell in landmarks), 1), 0
+        lemmas = [1]  # if the category comes first
+    found = []
+    for number, row in enumerate(rows[start:], start + 1):
+        if any(row) and not row[0].startswith("# "):
+            cells = dict(enumerate(row))
+            if not start and category:  # each lemma may have a column of its own
+                category = next((n for n, c in enumerate(row) if n and c.lower() in landmarks), 1)
+                lemmas = list(range(category))
+            found.append(
+                (number, " ".join(cells.get(n, "") for n in lemmas), cells.get(category, ""))
+            )
+    return found
 
 
 def _entry(number: int, lemmas: str | list[str], category: str, known: dict[str, str]) -> Entry:

@@ -5,7 +5,7 @@ is done once per distinct value. A template such as "upos head.lemma" joins attr
 and of its relatives.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from zlib import crc32
 
@@ -21,6 +21,7 @@ from vine_ray.trees.forest import ROOT, Forest
 
 Attribute = tuple[Array, Array]
 CHILDREN, MORPHOLOGY = 6, 6
+_BLOCK_KEYS = 250_000
 _NO_LEMMA = hash_strings(pa.array(["_"]))[0]
 _AFFIXES = {"prefix2": 2, "prefix3": 3, "prefix5": 5, "suffix2": -2, "suffix3": -3, "suffix5": -5}
 _LENGTHS = np.array(list(_AFFIXES.values()))
@@ -163,28 +164,45 @@ def feature_keys(
 ) -> Array:
     """[templates, words]. A key is 0 where its template's first attribute has no value."""
     parts, uses, seeds = _compile(tuple(templates))
-    values = np.empty((len(parts), len(places[""])), np.int64)
+    values = np.zeros((len(parts), len(places[""])), np.int64)
     for row, (relative, name) in zip(values, parts, strict=True):
-        gather(*attributes[name], places[relative], row)
+        _gather(*attributes[name], places[relative], row)
     return _join(values, uses, seeds)
 
 
+def key_blocks(
+    templates: Sequence[str], attributes: dict[str, Attribute], places: dict[str, Array]
+) -> Iterator[Array]:
+    """`feature_keys` for a few words at a time, so that they stay in the processor's cache."""
+    size = _BLOCK_KEYS // len(templates)
+    for start in range(0, max(len(places[""]), 1), size):
+        block = {relative: words[start : start + size] for relative, words in places.items()}
+        yield feature_keys(templates, attributes, block)
+
+
+def values_at(attribute: Attribute, words: Array) -> Array:
+    """An attribute's keys at these positions; 0 for -1 or no value."""
+    values = np.zeros(len(words), np.int64)
+    _gather(*attribute, words.astype(np.int32, copy=False), values)
+    return values
+
+
 @kernel
-def gather(codes: Array, keys: Array, words: Array, out: Array) -> Array:
-    for at in range(len(words)):
-        code = codes[words[at]] if words[at] >= 0 else -1
-        out[at] = keys[code] if code >= 0 else 0
-    return out
+def _gather(codes: Array, keys: Array, words: Array, out: Array) -> None:
+    for at in range(len(words) if len(keys) else 0):  # no branches: they would be unpredictable
+        code = codes[max(words[at], 0)]
+        out[at] = keys[max(code, 0)] * ((code | words[at]) >= 0)
 
 
 @kernel
 def _join(values: Array, uses: Array, seeds: Array) -> Array:
     keys = np.empty((len(uses), values.shape[1]), np.int64)
     for template in range(len(uses)):
-        row, first = keys[template], values[uses[template, 0]]
+        row, first, seed = keys[template], values[uses[template, 0]], seeds[template]
         for at in range(len(row)):
-            row[at] = mix(seeds[template], first[at]) if first[at] else 0
+            row[at] = mix(seed, first[at]) * (first[at] != 0)
         for part in uses[template, 1:]:
+            further = values[part]
             for at in range(len(row) if part >= 0 else 0):
-                row[at] = mix(row[at], values[part, at]) if row[at] else 0
+                row[at] = mix(row[at], further[at]) * (row[at] != 0)
     return keys

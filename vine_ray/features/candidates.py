@@ -3,7 +3,7 @@
 One path serves training and annotation. In training, each table is learnt as the path reaches it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,9 +16,10 @@ from vine_ray.features import templates
 from vine_ray.features.attributes import (
     Attribute,
     feature_keys,
-    gather,
+    key_blocks,
     lower_keys,
     relatives,
+    values_at,
     word_attributes,
 )
 from vine_ray.features.hashing import ABSENT, Index
@@ -82,14 +83,14 @@ class Featuriser:
         attributes |= match_attributes(matches, codes, facts, len(words))
 
         chosen = np.zeros(len(words) + 1, bool)
-        chosen[:-1] = self._gate(feature_keys(templates.GATE, attributes, everything))
+        chosen[:-1] = self._gate(key_blocks(templates.GATE, attributes, everything))
         chosen[matches.arcs] = True
         chosen[forest.head[chosen[:-1]]] = chosen[matches.words] = True
         kept = np.flatnonzero(chosen[:-1])
         places = relatives(forest, kept)
         attributes |= self._arc_attributes(attributes, places, len(words))
 
-        rows = self._rows(feature_keys(self.templates, attributes, places))
+        rows = self._rows(key_blocks(self.templates, attributes, places))
         cut = ~chosen[places["head"]] & (places["head"] != ROOT)
         return Candidates(
             kept, forest.prune(kept), cut, rows, matches, codes, listed >= 0, attributes
@@ -114,7 +115,7 @@ class Featuriser:
         self, attributes: dict[str, Attribute], places: dict[str, Array], size: int
     ) -> dict[str, Attribute]:
         def of(name: str, relative: str) -> Array:
-            return gather(*attributes[name], places[relative], np.empty(len(places[""]), np.int64))
+            return values_at(attributes[name], places[relative])
 
         # German writes the same MWE as one word or as two: aufnehmen, and nehmen ... auf.
         alone = of("spelling", "")
@@ -141,12 +142,13 @@ class Featuriser:
     def _arc_counts(self, keys: Array, words: Array) -> Array:
         return self._tally("arc")(keys)
 
-    def _gate(self, keys: Array) -> Array:
+    def _gate(self, blocks: Iterable[Array]) -> Array:
         index, weights = self._gate_tables
-        return np.asarray(index.sum_columns(keys, weights) > self.tables["gate_threshold"])
+        totals = np.concatenate([index.sum_columns(keys, weights) for keys in blocks])
+        return np.asarray(totals > self.tables["gate_threshold"])
 
-    def _rows(self, keys: Array) -> Array:
-        return np.ascontiguousarray(self._features.rows(keys).T) - ABSENT
+    def _rows(self, blocks: Iterable[Array]) -> Array:
+        return np.concatenate([(self._features.rows(keys) - ABSENT).T.copy() for keys in blocks])
 
     def _tally(self, name: str) -> Tally:
         if name not in self._tallies:
@@ -155,7 +157,9 @@ class Featuriser:
 
     @cached_property
     def _gate_tables(self) -> tuple[Index, Array]:
-        return Index.of(self.tables["gate_keys"]), self.tables["gate_weights"].astype(np.float32)
+        return Index.of(self.tables["gate_keys"]), np.append(0, self.tables["gate_weights"]).astype(
+            np.float32
+        )
 
     @cached_property
     def _features(self) -> Index:

@@ -42,14 +42,14 @@ def hash_strings(strings: pa.Array) -> Array:
 
 
 class Index(NamedTuple):
-    """Open addressing over [slots, 2] of key and row; a power of two, at most half full."""
+    """Open addressing over [slots, 2] of key and row; a power of two, at most a quarter full."""
 
     slots: Array
 
     @classmethod
     def of(cls, keys: Array) -> "Index":
         """Each key's position; the first, if it repeats."""
-        slots = np.full((1 << int(2 * len(keys) + 1).bit_length(), 2), ABSENT, np.int64)
+        slots = np.full((1 << int(4 * len(keys) + 1).bit_length(), 2), ABSENT, np.int64)
         _fill(slots, np.array(keys, np.int64))
         return cls(slots)
 
@@ -57,7 +57,7 @@ class Index(NamedTuple):
         return _find_all(self.slots, np.ascontiguousarray(keys).ravel()).reshape(keys.shape)
 
     def sum_columns(self, keys: Array, weights: Array) -> Array:
-        """For [templates, items] of keys, each item's total weight."""
+        """For [templates, items] of keys, each item's total weight. Weight 0 is for absent keys."""
         return _sum_columns(self.slots, keys, weights)
 
 
@@ -65,7 +65,7 @@ class Index(NamedTuple):
 def _slot(slots: Array, key: int) -> int:
     mask = np.uint64(len(slots) - 1)
     slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32) & mask
-    while slots[slot, 0] != key and slots[slot, 1] != ABSENT:
+    while (slots[slot, 0] ^ key != 0) * (slots[slot, 1] + 1):  # one branch, seldom taken
         slot = (slot + np.uint64(1)) & mask
     return np.int64(slot)  # type: ignore[return-value]
 
@@ -95,6 +95,5 @@ def _sum_columns(slots: Array, keys: Array, weights: Array) -> Array:
     totals = np.zeros(keys.shape[1], np.float32)
     for template in range(len(keys)):
         for item in range(len(totals)):
-            row = find(slots, keys[template, item])
-            totals[item] += weights[row] if row != ABSENT else 0
+            totals[item] += weights[find(slots, keys[template, item]) + 1]
     return totals

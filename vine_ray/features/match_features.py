@@ -6,7 +6,7 @@ import numpy as np
 
 from vine_ray.arrays import Array, kernel, select_groups
 from vine_ray.corpus.mwes import Mwes
-from vine_ray.features.attributes import Attribute, gather
+from vine_ray.features.attributes import Attribute, values_at
 from vine_ray.features.hashing import Index, mix
 from vine_ray.features.lexicon import Matches
 from vine_ray.features.tally import CATEGORY_SHIFT, RATE_BITS, belief
@@ -34,12 +34,8 @@ def describe_matches(
     matches: Matches, head: Array, attributes: dict[str, Attribute]
 ) -> tuple[Array, Array]:
     """Keys to count matches under, [views, matches]; and their extent, pattern, gap and tags."""
-
-    def of(name: str, words: Array) -> Array:
-        return gather(*attributes[name], words.astype(np.int32), np.empty(len(words), np.int64))
-
-    members = [of(name, matches.words) for name in ("lemma", "form", "upos")]
-    return _describe(matches, head, *members, of("relation", matches.arcs))
+    members = [values_at(attributes[name], matches.words) for name in ("lemma", "form", "upos")]
+    return _describe(matches, head, *members, values_at(attributes["relation"], matches.arcs))
 
 
 def span_patterns(

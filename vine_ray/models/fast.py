@@ -1,11 +1,12 @@
 """The default model: lexicon and sparse features, small networks, the tree CRF, and selection."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
 
-from vine_ray.arrays import Array, offsets_of
+from vine_ray.arrays import Array
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.words import Words
 from vine_ray.features.candidates import Candidates, Featuriser
@@ -13,12 +14,12 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import Model, Prediction
 from vine_ray.models.card import Card, Tensors, unpack_json
 from vine_ray.models.fast_network import FastSettings, dense_inputs, unpack_weights
-from vine_ray.models.layers import project
+from vine_ray.models.layers import bags_of, project
 from vine_ray.models.selection import Decision, Selector
 from vine_ray.trees.crf import IMPOSSIBLE, SCORES
 from vine_ray.trees.forest import Forest
 
-_BLOCK_WORDS = 1024  # so that a block's activations stay in the processor's cache
+_BLOCK_WORDS = 2048  # so that a block's activations stay in the processor's cache
 
 
 class FastModel(Model):
@@ -34,6 +35,7 @@ class FastModel(Model):
         self._in_data = tuple(labels["categories"])
         self.selector = Selector(tables, self._in_data, card.categories, labels["parallel"])
         self.decision = Decision(**card.tuned)
+        self.cells = card.cells
         self.networks = [
             unpack_weights(self.settings, weights, len(cell.categories))
             for cell, weights in zip(card.cells, members, strict=True)
@@ -48,7 +50,7 @@ class FastModel(Model):
             return Prediction(Mwes.from_spans([]))
         candidates = self.featuriser(words, forest)
         scores = self.scores(words, candidates)
-        proposals = self.selector.propose(words, forest, candidates, scores, self.decision.offset)
+        proposals = self.selector.propose(words, forest, candidates, [scores], self.decision.offset)
         return Prediction(self.selector.choose(proposals, self.decision))
 
     @torch.inference_mode()
@@ -60,22 +62,24 @@ class FastModel(Model):
         totals = np.zeros((len(forest.head), len(categories), SCORES), np.float32)
         counts = np.zeros(len(categories), np.float32)
         dense = dense_inputs(words, candidates.words, self.vectors) if self.vectors else None
-        starts = forest.offsets[
-            np.searchsorted(forest.offsets, range(0, len(totals), _BLOCK_WORDS))
-        ]
+        networks = []
         for member in range(len(self.networks)) if members is None else members:
-            network, cell = self.networks[member], self.card.cells[member]
+            network, cell = self.networks[member], self.cells[member]
             first = categories.index(cell.categories[0])
             columns = slice(first, first + len(cell.categories))
             counts[columns] += 1
+            projected = None
             if dense and network.dense is not None:
                 projected = project(torch.from_numpy(dense[0]), network.dense.weight)
-            for start, stop in zip(starts, [*starts[1:], len(totals)], strict=True):
-                rows = candidates.rows[start:stop]
-                bags = offsets_of(np.full(len(rows), rows.shape[1]))
-                extra = projected[dense[1][start:stop]] if dense else None
-                found = network(rows.ravel(), bags, forest.head[start:stop] - start, extra)
-                totals[start:stop, columns] += found.numpy()
+            networks.append((network, columns, projected))
+        starts = forest.offsets[
+            np.searchsorted(forest.offsets, range(0, len(totals), _BLOCK_WORDS))
+        ]
+        for start, stop in pairwise(np.unique([*starts, len(totals)])):
+            bags, head = bags_of(candidates.rows[start:stop]), forest.head[start:stop] - start
+            for network, columns, projected in networks:
+                extra = projected[dense[1][start:stop]] if dense and projected is not None else None
+                totals[start:stop, columns] += network(*bags, head, extra).numpy()
         totals /= counts[:, None]
         totals[candidates.cut, :, 1:] = IMPOSSIBLE
         return totals

@@ -18,7 +18,7 @@ from vine_ray.models.card import Tensors
 from vine_ray.models.layers import dropout, project, sum_rows
 from vine_ray.trees.crf import SCORES
 
-_VECTOR_LENGTH = 5
+_VECTOR_LENGTH = 8
 CONTEXT = "context"
 Names = Annotated[list[str], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)]
 
@@ -30,6 +30,7 @@ class FastSettings(BaseModel, extra="forbid"):
     step_size: float = Field(0.005, gt=0)
     dropout: float = Field(0.45, ge=0, lt=1)
     feature_dropout: float = Field(0.3, ge=0, lt=1)
+    blind: float = Field(0.25, ge=0, lt=1)  # the share of sentences learnt without the lexicon
     features: int = Field(8_000, ge=1)
     min_count: int = Field(3, ge=1)
     gate: float = Field(0.015, gt=0, lt=1)  # the chance below which a word is not scored
@@ -47,13 +48,21 @@ class FastSettings(BaseModel, extra="forbid"):
         return [group for group in GROUPS if group not in self.without]
 
 
+def recalls_training(settings: FastSettings) -> Array:
+    """For each template, whether it tells that this very MWE was seen."""
+    whole = ("pair_", "affix_", "alone_", "joined_")
+    return np.array(
+        [g == "lexicon" or name.startswith(whole) for g in settings.groups for name in GROUPS[g]]
+    )
+
+
 class FastNetwork(nn.Module):
     def __init__(self, settings: FastSettings, features: int, dense: int, categories: int) -> None:
         super().__init__()
         size, self.dropout, self.categories = settings.hidden, settings.dropout, categories
         self.context = CONTEXT not in settings.without
-        self.table = nn.Parameter(0.03 * torch.randn(features + 1, size))
-        self.table.data[0] = 0  # for no feature
+        self.table = nn.Parameter(0.03 * torch.randn(features + 2, size))
+        self.table.data[0] = 0  # for no feature; the last row says that the lexicon is hidden
         self.dense = nn.Linear(dense, size, bias=False) if dense else None
         self.mix = nn.Linear(size * (3 if self.context else 1), size)
         self.output = nn.Linear(size, categories * SCORES)
@@ -100,6 +109,6 @@ def pack_weights(network: FastNetwork) -> Tensors:
 
 def unpack_weights(settings: FastSettings, weights: Tensors, categories: int) -> FastNetwork:
     dense = weights["dense.weight"].shape[1] if "dense.weight" in weights else 0
-    network = FastNetwork(settings, len(weights["table"]) - 1, dense, categories)
+    network = FastNetwork(settings, len(weights["table"]) - 2, dense, categories)
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     return network.requires_grad_(False).eval()

@@ -24,16 +24,23 @@ def dropout(values: Tensor, share: float) -> Tensor:
 
 def sum_rows(table: Tensor, rows: Array, offsets: Array) -> Tensor:
     """`embedding_bag`, with a backward pass that does not sort."""
-    result: Tensor = _SumRows.apply(table, rows.astype(np.int32, copy=False), offsets)
+    rows = rows.astype(np.int32, copy=False)
+    if not table.requires_grad:
+        return _sum_rows(table, rows, offsets)
+    result: Tensor = _SumRows.apply(table, rows, offsets)
     return result
+
+
+def _sum_rows(table: Tensor, rows: Array, offsets: Array) -> Tensor:
+    starts = torch.from_numpy(offsets[:-1].astype(np.int32))
+    return torch.embedding_bag(table, torch.from_numpy(rows), starts)[0]
 
 
 class _SumRows(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Array, offsets: Array) -> Tensor:
         context.saved = rows, offsets, table.shape
-        starts = torch.from_numpy(offsets[:-1].astype(np.int32))
-        return functional.embedding_bag(torch.from_numpy(rows), table.detach(), starts, mode="sum")
+        return _sum_rows(table.detach(), rows, offsets)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
@@ -51,3 +58,16 @@ def _spread(gradient: Array, rows: Array, offsets: Array, result: Array) -> None
             target = result[row]
             for unit in range(len(source)):
                 target[unit] += source[unit]
+
+
+@vector_kernel
+def bags_of(rows: Array) -> tuple[Array, Array]:
+    """The rows other than 0 of each word, and their offsets."""
+    packed, offsets = np.empty(rows.size + 1, np.int32), np.zeros(len(rows) + 1, np.int64)
+    count = 0
+    for word in range(len(rows)):
+        for template in range(rows.shape[1]):
+            packed[count] = rows[word, template]
+            count += rows[word, template] != 0
+        offsets[word + 1] = count
+    return packed[:count], offsets

@@ -1,6 +1,7 @@
 """Train a grid's cells in parallel on Ray Train."""
 
 import logging
+import os
 import tempfile
 import threading
 import time
@@ -19,7 +20,7 @@ from vine_ray.training.grid import Language
 from vine_ray.training.plan import Plan
 from vine_ray.training.recipe import Monitor, Recipe
 
-CHECKPOINT_SECONDS = 20.0
+_CHECKPOINT_SECONDS = float(os.environ.get("VINE_RAY_CHECKPOINT_SECONDS", 20))
 _RUNS_FOLDER = "_runs"
 _RUNS_WHEN_SCALING = 16  # each run's controller takes memory on the head
 _WORKER_LOSSES = 20
@@ -139,7 +140,7 @@ def _trainer(share: list[_Assignment], models: Location, events: Any, gpu: bool)
     # One worker a cell needs no process group, which would listen on every interface.
     return DataParallelTrainer(
         _train_share,
-        train_loop_config={"share": share, "events": events, "every": CHECKPOINT_SECONDS},
+        train_loop_config={"share": share, "events": events, "every": _CHECKPOINT_SECONDS},
         scaling_config=train.ScalingConfig(
             num_workers=1,
             use_gpu=gpu,

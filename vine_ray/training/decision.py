@@ -1,5 +1,6 @@
 """Fit the choice among proposed MWEs on sentences that the networks did not learn from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ def tune_decision(
     selector: Selector,
     corpus: Labelled,
     candidates: Candidates,
-    scores: Array,
+    opinions: Sequence[Array],
     judged: Array,
     is_training_set: bool,
 ) -> tuple[Decision, Mwes]:
@@ -33,7 +34,7 @@ def tune_decision(
     prior = np.array([PRIOR.get(name, 0.0) for name in selector.names])
     outcomes = []
     for offset in _OFFSETS:
-        proposals = selector.propose(corpus.words, corpus.forest, candidates, scores, offset)
+        proposals = selector.propose(corpus.words, corpus.forest, candidates, opinions, offset)
         proposals = proposals.take(np.flatnonzero(in_judged[proposals.mwes.first_words]))
         found = position.rows(proposals.mwes.span_keys())
         right = found != ABSENT

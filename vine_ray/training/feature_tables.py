@@ -1,7 +1,7 @@
 """Learn the `fast` preset's lexicon, counts, gate and feature vocabulary from labelled sentences."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -50,8 +50,9 @@ class LearningFeaturiser(Featuriser):
         labels = np.vstack([*[self._arc[words]] * (len(keys) - 1), self._alone[words]])
         return self._learn("arc", keys, labels, words, 2)
 
-    def _gate(self, keys: Array) -> Array:
+    def _gate(self, blocks: Iterable[Array]) -> Array:
         """Logistic regression for "this arc is labelled, or this word is an MWE by itself"."""
+        keys = np.hstack(list(blocks))
         wanted = (self._arc > 0) | (self._alone > 0)
         known = _frequent(keys, 3, _GATE_FEATURES)
         rows = np.ascontiguousarray(Index.of(known).rows(keys).T)
@@ -64,13 +65,14 @@ class LearningFeaturiser(Featuriser):
             "gate_weights": weights[:-1].astype(np.float16),
             "gate_threshold": np.array([np.log(chance / (1 - chance)) - prior], np.float32),
         }
-        return np.asarray(super()._gate(keys) | wanted)
+        return np.asarray(super()._gate([keys]) | wanted)
 
-    def _rows(self, keys: Array) -> Array:
+    def _rows(self, blocks: Iterable[Array]) -> Array:
+        keys = np.hstack(list(blocks))
         self.tables["feature_keys"] = _frequent(
             keys, self._settings.min_count, self._settings.features
         )
-        return super()._rows(keys)
+        return super()._rows([keys])
 
 
 def _category_of(labelled: Array) -> Array:

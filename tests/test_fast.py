@@ -1,0 +1,127 @@
+"""The default preset: its lexicon, its selection, and its options."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from tests.helpers import analysed, sentence
+from vine_ray.corpus.mwes import Mwes
+from vine_ray.corpus.reading import read_corpus
+from vine_ray.corpus.storage import Location
+from vine_ray.corpus.text_reader import parse_text
+from vine_ray.corpus.user_list import read_user_list
+from vine_ray.errors import UserError
+from vine_ray.evaluation.parseme import evaluate_tables
+from vine_ray.features.tally import Tally, code_of
+from vine_ray.models.annotator import Annotator, Options
+from vine_ray.models.fast_network import FastSettings
+from vine_ray.models.loading import SavedModel
+from vine_ray.training.data import Labelled
+from vine_ray.training.feature_tables import LearningFeaturiser
+
+WALK = ["She she PRON 2 nsubj", "took take VERB 0 root", "a a DET 4 det", "walk walk NOUN 2 obj"]
+KETTLE = sentence(*WALK[:3], "kettle kettle NOUN 2 obj").replace("took\ttake", "painted\tpaint")
+
+
+def found(model, text, **options):
+    table = Annotator(SavedModel.read(model), Options(**options))(parse_text(text.encode()))
+    return table["mwes"].to_pylist()[0]
+
+
+def test_it_learns_the_sample_with_or_without_lemmas(model, sample):
+    annotator, gold = Annotator(SavedModel.read(model)), read_corpus([sample / "test.cupt"])
+    assert evaluate_tables(gold, annotator(gold)).mwe.f1 > 0.95
+    lines = [line.split("\t") for line in (sample / "test.cupt").read_text().split("\n")]
+    text = "\n".join("\t".join([*f[:2], "_", *f[3:]] if len(f) > 3 else f) for f in lines)
+    assert evaluate_tables(gold, annotator(parse_text(text.encode()))).mwe.f1 > 0.9
+
+
+def test_a_sentences_mwes_do_not_depend_on_its_batch(model, sample):
+    annotator, table = Annotator(SavedModel.read(model)), read_corpus([sample / "test.cupt"])[:40]
+    whole = Mwes.from_table(annotator(table))
+    annotator = pickle.loads(pickle.dumps(annotator))
+    annotator.model.batch_words = 3
+    pieces = Mwes.from_table(annotator(table))
+    assert pieces.spans() == whole.spans()
+    np.testing.assert_allclose(pieces.probability, whole.probability, atol=1e-4)
+
+
+def test_counts_leave_out_their_own_sentence():
+    keys, labels = np.array([[7, 7, 7, 7, 9]]), np.array([[2, 2, 2, 0, 1]])
+    tally, codes = Tally.learn(keys, labels, np.array([0, 0, 1, 2, 2]))
+    expected = code_of(np.array(1), np.array([1, 1, 2, 3, 0]), np.array([1, 1, 1, 0, 0]))
+    assert codes[0].tolist() == expected.tolist()
+    assert tally(np.array([7, 8])).tolist() == [code_of(np.array(1), np.array(3), np.array(1)), 0]
+
+
+def test_an_mwe_is_not_in_the_lexicon_of_the_only_sentence_that_has_it():
+    def pair(verb, noun):
+        return sentence(f"{verb} {verb} VERB 0 root 1:LVC", f"{noun} {noun} NOUN 1 obj 1")
+
+    train = Labelled(analysed(pair("take", "walk") * 2 + pair("pay", "visit"))[0].table)
+    learner = LearningFeaturiser(train, FastSettings(), ["lexicon"])
+    candidates = learner(train.words, train.forest)
+    assert candidates.matches.words.tolist() == [0, 1, 2, 3]
+    assert (candidates.match_codes[0] == code_of(np.array(0), np.array(1), np.array(0))).all()
+
+
+def test_a_walk_and_a_shower_are_two_mwes(model):
+    text = sentence(*WALK, "and and CCONJ 7 cc", "a a DET 7 det", "shower shower NOUN 4 conj")
+    assert [mwe["words"] for mwe in found(model, text)] == [[2, 4], [2, 7]]
+
+
+def test_a_long_sentence(model):
+    words = ["took take VERB 0 root", "walk walk NOUN {} obj", ". . PUNCT {} punct"]
+    text = sentence(*[word.format(3 * n + 1) for n in range(1000) for word in words])
+    assert [mwe["words"] for mwe in found(model, text)] == [[n, n + 1] for n in range(1, 3000, 3)]
+
+
+def test_filters(model):
+    [mwe] = found(model, sentence(*WALK), categories=["lvc"])
+    assert found(model, sentence(*WALK), min_probability=mwe["probability"]) == [mwe]
+    assert found(model, sentence(*WALK), min_probability=1) == []
+    assert found(model, sentence(*WALK), categories=["VID"]) == []
+
+
+def test_a_users_list_adds_mwes_with_no_training(model, tmp_path):
+    (tmp_path / "mine.tsv").write_text("Paint kettle\tVID\ntake walk\tLVC.full\n")
+    assert found(model, KETTLE) == []
+    [mwe] = found(model, KETTLE, lexicon=str(tmp_path / "mine.tsv"))
+    assert (mwe["category"], mwe["words"]) == ("VID", [2, 4])
+    assert found(model, sentence(*WALK), lexicon=str(tmp_path / "mine.tsv")) == found(
+        model, sentence(*WALK)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "take walk\tLVC.full\nspill beans\tVID\n",
+        "\ufefftake walk\tlvc.FULL\r\n\t\r\n\r\n spill  beans \tVID",
+        "My list\n\nLemmas;Category\ntake walk;LVC.full\nspill beans;VID\n",
+        'category,count,lemmas\nLVC.full,3,"take walk"\nVID,1,spill beans\n',
+        "take\twalk\tLVC.full\nspill\tbeans\tVID\n",
+    ],
+)
+def test_a_users_list_as_people_save_it(tmp_path, text):
+    (tmp_path / "list").write_bytes(text.encode())
+    assert read_user_list(Location.of(tmp_path / "list"), ["LVC.full", "VID"]) == [
+        ("LVC.full", ("take", "walk")),
+        ("VID", ("spill", "beans")),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"a b\tVID\nc d\tNID\n", "row 2: the model has no category 'NID'"),
+        (b"a b\tVID\nc d\n", "row 2 needs lemmas"),
+        (b"caf\xe9 b\tVID\n", "not UTF-8"),
+        (b"\n", "no MWEs"),
+    ],
+)
+def test_a_bad_list_is_explained(tmp_path, data, message):
+    (tmp_path / "list").write_bytes(data)
+    with pytest.raises(UserError, match=message):
+        read_user_list(Location.of(tmp_path / "list"), ["VID"])
