@@ -83,7 +83,8 @@ def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:
     """The schema with the product's own columns free of dictionary encoding."""
-    return pa.schema([SCHEMA.field(f.name) if f.name in SCHEMA.names else f for f in schema])
+    own = SCHEMA.names if "form" in schema.names else []  # a row for each MWE has another `head`
+    return pa.schema([SCHEMA.field(f.name) if f.name in own else f for f in schema])
 
 
 def column_of(table: pa.Table, name: str) -> pa.Array:
