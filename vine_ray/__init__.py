@@ -1,1 +1,42 @@
-"""Find multiword expressions in text."""
+"""Find multiword expressions in text.
+
+Names are imported when they are first used, so that importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vine_ray.api import Identifier, Mwe, evaluate, load, read, train
+    from vine_ray.corpus.interchange import from_conllu, to_conllu
+    from vine_ray.errors import UserError
+    from vine_ray.pipelines.dataset import annotate_dataset
+else:
+    _HOMES = {
+        "from_conllu": "corpus.interchange",
+        "to_conllu": "corpus.interchange",
+        "UserError": "errors",
+        "annotate_dataset": "pipelines.dataset",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'vine_ray' has no attribute '{name}'")
+        return getattr(import_module(f"vine_ray.{_HOMES.get(name, 'api')}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]
+
+
+__all__ = [
+    "Identifier",
+    "Mwe",
+    "UserError",
+    "annotate_dataset",
+    "evaluate",
+    "from_conllu",
+    "load",
+    "read",
+    "to_conllu",
+    "train",
+]

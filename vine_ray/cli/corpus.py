@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from vine_ray.cli.options import Categories, Inputs, OutputFormat, UseRay, Workers, listed, pairs
+from vine_ray.cli.options import (
+    Categories,
+    Inputs,
+    MinProbability,
+    OutputFormat,
+    UseRay,
+    Workers,
+    listed,
+    pairs,
+)
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
@@ -24,7 +33,10 @@ FormatOption = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    typer.Option(metavar="form=NAME,...", help="What another program's Parquet calls a column."),
+    typer.Option(
+        metavar="form=NAME,...",
+        help="What the input calls a column; for raw text, text=NAME,id=NAME.",
+    ),
 ]
 PartWords = Annotated[int | None, typer.Option(min=1, help="About how many words make a part.")]
 DryRun = Annotated[
@@ -34,18 +46,20 @@ DryRun = Annotated[
 
 def annotate(
     inputs: Inputs,
-    model: Annotated[str, typer.Option(help="A model folder.")],
+    model: Annotated[str, typer.Option(help="A model folder, or a name from `vine-ray models`.")],
     out: Out,
     out_format: FormatOption = None,
     categories: Categories = None,
-    min_probability: Annotated[
-        float, typer.Option(min=0, max=1, help="Leave out less probable MWEs.")
-    ] = 0.0,
+    min_probability: MinProbability = 0.0,
     lexicon: Annotated[
         str | None, typer.Option(help="Your own MWEs: lemmas, a tab and a category on each line.")
     ] = None,
     vectors: Annotated[
         str | None, typer.Option(help="Where the model's vectors are, if they have moved.")
+    ] = None,
+    parser: Annotated[
+        str | None,
+        typer.Option(help="spacy:NAME_OR_FOLDER, to parse raw text, or a corpus's words again."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Go on even if language or labels seem wrong.")
@@ -59,19 +73,39 @@ def annotate(
     """Mark the MWEs in a corpus. Run it again to resume."""
     from vine_ray.features.vectors import absolute_source
     from vine_ray.models.annotator import Annotator, Options
+    from vine_ray.models.bundled import licence_notice
     from vine_ray.models.loading import SavedModel
+    from vine_ray.models.parser_choice import choose_parser
+    from vine_ray.parsing.reader import PART_WORDS, ParsingReader, holds_raw_text
 
     found_at = absolute_source(vectors) if vectors else None
     options = Options(found_at, listed(categories), min_probability, lexicon, force)
     step = Annotator(SavedModel.read(model), options)
-    reader = _reader(step, part_words, columns)
-    _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run)
+    if notice := licence_notice(step.saved.folder):
+        print(notice, file=sys.stderr)
+    reader, trained_with = _reader(step, part_words, columns), step.card.parser
+    if parser or (trained_with and holds_raw_text(inputs, reader.names)):
+        chosen = choose_parser(step.card, parser, force=force)
+        chosen.load()  # fail here, rather than once for each file
+        reader = ParsingReader(part_words or PART_WORDS, False, reader.names, parser=chosen)
+    elif trained_with:
+        print(
+            f"The model was trained on the parses of {trained_with.name}. If the input has "
+            f"another parser's, add --parser {trained_with.source}",
+            file=sys.stderr,
+        )
+    about = {"model_folder": str(step.saved.folder)}
+    _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run, about)
 
 
 def convert(
     inputs: Inputs,
     out: Out,
     out_format: FormatOption = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(help="A labelled corpus of the same words, whose MWEs the output gets."),
+    ] = None,
     columns: Columns = None,
     workers: Workers = None,
     part_words: PartWords = None,
@@ -79,9 +113,14 @@ def convert(
     dry_run: DryRun = False,
 ) -> None:
     """Convert between CoNLL-U, .cupt and Parquet."""
+    from vine_ray.corpus.storage import Location
+    from vine_ray.corpus.transfer import LabelTransfer
     from vine_ray.pipelines.worker import Copy
 
-    step = Copy()
+    if Location.of(out) in map(Location.of, labels or []):
+        raise UserError(f"{out} is also an input, and inputs are never overwritten")
+    names = pairs(listed(columns), "--columns")
+    step: Step = LabelTransfer(labels, inputs, names) if labels else Copy()
     reader = _reader(step, part_words, columns)
     _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run)
 
@@ -102,11 +141,13 @@ def _run(
     workers: int | None,
     use_ray: bool | None,
     dry_run: bool,
+    about: dict[str, str] | None = None,
 ) -> None:
     from vine_ray.cli.progress import duration, job_progress
     from vine_ray.pipelines.job import Job
 
     job = Job(inputs, out, step, reader, cast("Format | None", out_format and out_format.value))
+    job.about |= about or {}
     if dry_run:
         report = job.dry_run(workers)
         print(

@@ -19,11 +19,13 @@ Inputs = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="Files, folders or patterns, local or at a URL."),
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Use at most this many workers.")]
 Categories = Annotated[
     list[str] | None,
     typer.Option(metavar="A,B", help="Only these. LVC covers LVC.full and LVC.cause."),
 ]
+MinProbability = Annotated[float, typer.Option(min=0, max=1, help="Leave out less probable MWEs.")]
 UseRay = Annotated[
     bool | None,
     typer.Option("--ray/--no-ray", help="Run on Ray, or in this process.", show_default=False),

@@ -25,6 +25,9 @@ def train(
     vectors: Annotated[
         str | None, typer.Option(help="fastText .bin or .vec, or spacy:NAME_OR_FOLDER.")
     ] = None,
+    parser: Annotated[
+        str | None, typer.Option(help="spacy:NAME_OR_FOLDER, to parse the training words again.")
+    ] = None,
     categories: Categories = None,
     seeds: Annotated[list[str] | None, typer.Option(metavar="1,2,3")] = None,
     per_category: Annotated[
@@ -47,6 +50,7 @@ def train(
     flags: dict[str, Any] = {
         "preset": preset,
         "vectors": vectors,
+        "parser": parser,
         "categories": listed(categories),
         "seeds": listed(seeds),
         "per_category": per_category,

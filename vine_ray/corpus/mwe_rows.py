@@ -5,8 +5,11 @@ import pyarrow as pa
 
 from vine_ray.arrays import owners
 from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.table import column_of, lists_of
+from vine_ray.corpus.table import column_of, lengths_of, lists_of
 from vine_ray.corpus.words import Words
+
+_STRING = pa.string()
+_OFFSETS = ("start_char", "end_char")  # from raw text
 
 
 def mwe_rows(table: pa.Table) -> pa.Table:
@@ -16,9 +19,9 @@ def mwe_rows(table: pa.Table) -> pa.Table:
     mwe = owners(mwes.offsets)
     ids = mwes.words - words.offsets[sentence][mwe] + 1
 
-    def of_words(name: str) -> pa.Array:
+    def of_words(name: str, kind: pa.DataType = _STRING) -> pa.Array:
         values = column_of(words.table, name).flatten().take(mwes.words)
-        return lists_of(mwes.offsets, values.cast(pa.string()))
+        return lists_of(mwes.offsets, values.cast(kind))
 
     # The head word is the one that governs most of the others, and is not governed by them.
     governors = mwe << 32 | words.head_ids[mwes.words].clip(0)
@@ -37,5 +40,14 @@ def mwe_rows(table: pa.Table) -> pa.Table:
             "head": pa.array(ids[head].astype(np.int32)),
             "category": pa.array(mwes.categories, pa.string()).take(mwes.category),
             "probability": pa.array(mwes.probability, mask=np.isnan(mwes.probability)),
+            **{name: of_words(name, pa.int64()) for name in _OFFSETS if _over_words(words, name)},
         }
     )
+
+
+def _over_words(words: Words, name: str) -> bool:
+    """Whether the table has such a column, with a number for each word."""
+    table = words.table
+    if name not in table.column_names or table[name].type != pa.list_(pa.int64()):
+        return False
+    return np.array_equal(lengths_of(table[name]), np.diff(words.offsets))

@@ -53,7 +53,10 @@ def parse_piece(data: bytes, location: Location, context: Context, *, labels: bo
         return table
     if context.line == 1 and not count_words(table) and not _starts_like_corpus(data):
         line, cause = table["line"].filter(causes.is_valid())[0], causes.drop_null()[0]
-        raise UserError(f"not a CoNLL-U or .cupt corpus (line {line}: {cause})")
+        raise UserError(
+            f"not a CoNLL-U or .cupt corpus (line {line}: {cause}). "
+            "Raw text needs `annotate --parser spacy:NAME`"
+        )
     last_line = context.line + data.count(b"\n")
     if causes[-1].is_valid and table["line"][-1].as_py() == last_line:
         raise UserError(f"truncated in the middle of line {last_line}")

@@ -12,6 +12,7 @@ from vine_ray.corpus.storage import Location, digest
 from vine_ray.errors import UserError
 from vine_ray.features.vectors import VectorsNeeded
 from vine_ray.models.fit import Profile
+from vine_ray.parsing.pipeline import Parser
 
 FORMAT_VERSION = 1
 CARD_FILE = "model.json"
@@ -45,6 +46,7 @@ class Card(BaseModel):
     train_size: dict[str, int]  # sentences, words, mwes
     profile: Profile
     vectors: VectorsNeeded | None = None
+    parser: Parser | None = None  # if the training words were parsed again
     tuned: dict[str, Any] = {}  # what was chosen on dev
     dev_scores: dict[str, Any] = {}
 

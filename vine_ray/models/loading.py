@@ -8,7 +8,8 @@ from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.features.vectors import find_vectors
 from vine_ray.models.base import Model
-from vine_ray.models.card import Card, Tensors, read_card, read_tensors
+from vine_ray.models.bundled import bundled_models
+from vine_ray.models.card import CARD_FILE, Card, Tensors, read_card, read_tensors
 
 # By name, so that a preset's libraries are imported only when it is used.
 _MODELS = {
@@ -26,7 +27,16 @@ def model_class(card: Card) -> type[Model]:
 
 
 def model_folder(model: Place) -> Location:
-    return Location.of(model)
+    """A model folder, or else the bundled model of that name."""
+    folder = Location.of(model)
+    if not isinstance(model, str) or not model.isalpha() or (folder / CARD_FILE).exists():
+        return folder
+    bundled = bundled_models()
+    if model not in bundled and not folder.exists():
+        raise UserError(
+            f"'{model}' is not a model: neither a folder nor a bundled one ({', '.join(bundled)})"
+        )
+    return bundled.get(model, folder)
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ class Job:
         ]
         self._refuse_moved_inputs()
         self.failures: dict[str, str] = {}
+        self.about: dict[str, str] = {}  # for the report; unlike settings, it may change
 
     def _refuse_moved_inputs(self) -> None:
         """A moved file looks new, and its sentences would be in the output twice."""
@@ -295,7 +296,7 @@ class Job:
             for _, receipt in sorted(self.ledger.finished(name, stamp).items())
         ]
         failures = list((self._unfinished_before() | self.failures).values())
-        report = _report(receipts, failures, progress, self.settings)
+        report = _report(receipts, failures, progress, self.settings) | self.about
         if not receipts and not self.ledger.sources():
             self.ledger.abandon()
         elif not self.one_file:

@@ -16,6 +16,8 @@ from vine_ray.corpus.table import mask_of
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.features.hashing import hash_strings
+from vine_ray.parsing.pipeline import Parser
+from vine_ray.parsing.tokens import reparse
 from vine_ray.trees.forest import build_forest
 
 _LOG = logging.getLogger(__name__)
@@ -30,9 +32,10 @@ class Labelled:
         self.mwes = mwes.in_categories(sorted(mwes.categories))
 
     @classmethod
-    def read(cls, files: Sequence[str]) -> "Labelled":
+    def read(cls, files: Sequence[str], parser: Parser | None = None) -> "Labelled":
         """Sentences that are unreadable, unparsed or unlabelled are skipped and reported."""
         table, names = read_corpus(files), ", ".join(f.rpartition("@")[2] for f in files)
+        table = reparse(table, parser) if parser else table
         words = Words(table)
         empty = np.diff(words.offsets) == 0
         unlabelled = mask_of(table["mwes"].is_null()) & ~empty

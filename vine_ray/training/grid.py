@@ -1,5 +1,7 @@
 """What to train: a grid file, or the same thing from flags."""
 
+import glob
+import logging
 import tomllib
 from typing import Annotated, Any
 
@@ -9,6 +11,7 @@ from vine_ray.corpus.storage import Location, reading
 from vine_ray.errors import UserError
 from vine_ray.features.vector_files import SPACY
 
+_LOG = logging.getLogger(__name__)
 Files = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -20,8 +23,9 @@ class Language(BaseModel, extra="forbid"):
     dev: Files = []
     preset: str = "fast"
     vectors: str | None = None
-    categories: list[str] | None = Field(None, min_length=1)  # all in the data
-    seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(None, min_length=1)
+    parser: str | None = None  # parses the training words again
+    categories: list[str] | None = Field(default=None, min_length=1)  # all in the data
+    seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(default=None, min_length=1)
     per_category: bool | None = None  # as the preset prefers
     settings: dict[str, Any] = {}
 
@@ -41,6 +45,7 @@ def read_grid(
     """Top-level keys are defaults for each `[languages.NAME]`, and `overrides` beat both.
 
     Relative paths start at `data`, or else the file's own `data` key, or else its folder.
+    `release` names a PARSEME release, each of whose languages is an entry.
     """
     with reading(file):
         try:
@@ -49,13 +54,36 @@ def read_grid(
             raise UserError(f"not a TOML grid ({error})") from None
         root = Location.of(_under(file.parent, str(defaults.pop("data", ""))))
         root = Location.of(data) if data else root
-        entries = defaults.pop("languages", None)
-        if not entries or not isinstance(entries, dict):
-            raise UserError("it has no [languages.NAME] table")
+        entries, release = defaults.pop("languages", {}), defaults.pop("release", None)
+        if not isinstance(entries, dict) or not (entries or release):
+            raise UserError("it has no [languages.NAME] table, and no release")
+        released = _release(Location.of(_under(root, str(release)))) if release else {}
+        entries = {n.lower() if n.lower() in released else n: e for n, e in entries.items()}
         return [
-            _language(name, [defaults, entry, overrides or {}], root)
-            for name, entry in entries.items()
+            _language(
+                name,
+                [defaults, released.get(name, {}), entries.get(name, {}), overrides or {}],
+                root,
+            )
+            for name in {**released, **entries}
         ]
+
+
+def _release(folder: Location) -> dict[str, dict[str, str]]:
+    """The `train` and `dev` files in each language's folder, by its name in lower case."""
+    filesystem, path = folder.resolve()
+    found: dict[str, dict[str, str]] = {}
+    for file in map(folder.at, sorted(filesystem.glob(f"{glob.escape(path)}/*/*.cupt*"))):
+        files = found.setdefault(file.parent.name.lower(), {})
+        part, _, ending = file.name.partition(".")
+        if part in ("train", "dev") and ending.startswith("cupt") and file.extension == "cupt":
+            files.setdefault(part, file.url)
+    languages = {name: files for name, files in found.items() if "train" in files}
+    if not languages:
+        raise UserError(f"{folder} is not a PARSEME release: it has no LANGUAGE/train.cupt")
+    if skipped := sorted(found.keys() - languages.keys()):
+        _LOG.warning("Skipped, for want of a train.cupt: %s", ", ".join(skipped))
+    return languages
 
 
 def _language(name: str, layers: list[Any], root: Location) -> Language:
@@ -66,13 +94,21 @@ def _language(name: str, layers: list[Any], root: Location) -> Language:
     language: Language = checked(Language, {**values, "name": name}, f"languages.{name}")
     language.train = [_under(root, path) for path in language.train]
     language.dev = [_under(root, path) for path in language.dev]
-    if (vectors := language.vectors) and "vectors" not in layers[-1]:
-        if not vectors.startswith(SPACY):
-            language.vectors = _under(root, vectors)
-        elif (folder := Location.of(_under(root, vectors.removeprefix(SPACY)))).is_local:
-            language.vectors = f"{SPACY}{folder.url}" if folder.exists() else vectors
+    if language.vectors and "vectors" not in layers[-1]:
+        language.vectors = _source_under(root, language.vectors)
+    if language.parser and language.parser.startswith(SPACY) and "parser" not in layers[-1]:
+        language.parser = _source_under(root, language.parser)
     return language
 
 
+def _source_under(root: Location, source: str) -> str:
+    if not source.startswith(SPACY):
+        return _under(root, source)
+    folder = Location.of(_under(root, source.removeprefix(SPACY)))
+    return f"{SPACY}{folder.url}" if folder.is_local and folder.exists() else source
+
+
 def _under(root: Location, path: str) -> str:
+    if path == ".":  # object stores give it no meaning
+        return root.url
     return path if "://" in path or path.startswith(("/", "~")) else (root / path).url

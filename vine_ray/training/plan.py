@@ -20,6 +20,7 @@ from vine_ray.features.vectors import Vectors, describe_vectors
 from vine_ray.models.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
 from vine_ray.models.fit import Profile
 from vine_ray.models.loading import SavedModel
+from vine_ray.parsing.pipeline import Parser
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
 from vine_ray.training.recipe import Monitor, Prepared, Recipe, recipe_class
@@ -37,8 +38,9 @@ class Plan:
         settings = checked(kind.settings_class, language.settings, f"Settings of {language.name}")
         _check_options(language, kind)
         self._before = self._existing_card()
-        self.train = Labelled.read(language.train)
-        self.dev = Labelled.read(language.dev) if language.dev else None
+        parser = Parser.find(language.parser) if language.parser else None
+        self.train = Labelled.read(language.train, parser)
+        self.dev = Labelled.read(language.dev, parser) if language.dev else None
         vectors = describe_vectors(language.vectors, self.folder) if language.vectors else None
         dev_fingerprint = self.dev.fingerprint if self.dev else None
         shared = digest(
@@ -66,6 +68,7 @@ class Plan:
             },
             profile=Profile.of(self.train.words),
             vectors=vectors,
+            parser=parser,
         )
         self.recipe = kind(self.card)
 

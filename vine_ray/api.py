@@ -1,0 +1,213 @@
+"""The Python interface. It works in the calling process, and never starts Ray."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+from conllu import SentenceList, TokenList
+
+from vine_ray.corpus.interchange import from_conllu, to_conllu, words_only
+from vine_ray.corpus.parquet import adopt
+from vine_ray.corpus.reading import read_corpus, read_tables
+from vine_ray.corpus.storage import Location
+from vine_ray.corpus.table import concatenate, unreadable_sentences
+from vine_ray.errors import UserError
+from vine_ray.evaluation.parseme import Evaluation, Seen, evaluate_tables
+from vine_ray.features.vectors import absolute_source
+from vine_ray.models.annotator import Annotator, Options
+from vine_ray.models.bundled import licence_notice
+from vine_ray.models.card import Card
+from vine_ray.models.loading import SavedModel
+from vine_ray.models.parser_choice import choose_parser
+from vine_ray.parsing.documents import Document, parse_documents
+from vine_ray.parsing.pipeline import Parser
+
+Path: TypeAlias = str | os.PathLike[str]
+Corpus: TypeAlias = Path | Sequence[Path] | pa.Table | TokenList | Iterable[TokenList]
+_LOG = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Mwe:
+    category: str
+    words: tuple[int, ...]  # CoNLL-U ids, from 1
+    forms: tuple[str, ...]
+    lemmas: tuple[str, ...]
+    probability: float | None
+    sentence: int  # its sentence's position in the input, from 0
+    sent_id: str | None = None
+    doc_id: str | None = None
+    characters: tuple[tuple[int, int], ...] | None = None  # of each word, in raw text
+
+
+class Identifier:
+    """A loaded model. `load` and `train` make one."""
+
+    def __init__(self, annotator: Annotator, parser: str | None = None) -> None:
+        self._annotator, self._parser_source = annotator, parser
+
+    def __repr__(self) -> str:
+        return f"<Identifier {self.card.language}: {', '.join(self.card.categories)}>"
+
+    @property
+    def card(self) -> Card:
+        """How the model was trained, and its dev scores."""
+        return self._annotator.card
+
+    def annotate(self, corpus: Corpus) -> list[Mwe]:
+        """The MWEs of parsed sentences, in reading order."""
+        return _mwes(self._annotated(_tables(corpus, lossless=False)))
+
+    def annotate_table(self, corpus: Corpus) -> pa.Table:
+        """The sentence table, with the MWEs in its column `mwes`."""
+        return concatenate(list(self._annotated(_tables(corpus))))
+
+    def annotate_conllu(self, corpus: Corpus) -> SentenceList:
+        """New `conllu` sentences, with the MWE codes under `parseme:mwe`."""
+        return to_conllu(self.annotate_table(corpus))
+
+    def annotate_text(self, texts: str | Iterable[str] | Mapping[str, str]) -> list[Mwe]:
+        """The MWEs of raw documents. Their ids are a mapping's keys, or else their positions."""
+        texts = [texts] if isinstance(texts, str) else texts
+        named = texts.items() if isinstance(texts, Mapping) else enumerate(texts)
+        documents = [Document(str(name), text) for name, text in named]
+        return _mwes(self._annotated([parse_documents(documents, self._parser)]))
+
+    @cached_property
+    def _parser(self) -> Parser:
+        return choose_parser(self.card, self._parser_source, force=self._annotator.options.force)
+
+    def _annotated(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        for position, table in enumerate(tables):
+            try:
+                self._annotator.check(table, opening=position == 0)
+            except UserError as error:
+                raise UserError(f"{table['source'][0].as_py() or 'The input'}: {error}") from None
+            if table["unreadable_cause"].null_count < len(table):
+                for message in unreadable_sentences(table):
+                    _LOG.warning("Unreadable sentence: %s", message)
+            yield self._annotator(table)
+
+
+def load(
+    model: Path,
+    *,
+    categories: str | Sequence[str] = (),
+    min_probability: float = 0.0,
+    lexicon: Path | None = None,
+    vectors: Path | None = None,
+    parser: str | None = None,
+    force: bool = False,
+) -> Identifier:
+    """Open a bundled model by name, or a model folder. The options are those of `annotate`."""
+    saved = SavedModel.read(model)
+    if notice := licence_notice(saved.folder):
+        _LOG.warning(notice)
+    options = Options(
+        absolute_source(os.fspath(vectors)) if vectors else None,
+        [categories] if isinstance(categories, str) else categories,
+        min_probability,
+        os.fspath(lexicon) if lexicon else None,
+        force,
+    )
+    return Identifier(Annotator(saved, options), parser)
+
+
+def train(
+    lang: str,
+    train: Path | Sequence[Path],
+    *,
+    out: Path,
+    dev: Path | Sequence[Path] = (),
+    vectors: Path | None = None,
+    **options: Any,
+) -> Identifier:
+    """Train the model `out/lang` and load it. `options` are the other keys of a grid file."""
+    from vine_ray.training.grid import Language, checked
+    from vine_ray.training.plan import train_here
+
+    files = {"train": _paths(train), "dev": _paths(dev), "vectors": vectors and os.fspath(vectors)}
+    train_here(checked(Language, {**options, **files, "name": lang}, "Options"), Location.of(out))
+    return load((Location.of(out) / lang).url)
+
+
+def evaluate(gold: Corpus, pred: Corpus, train: Corpus | None = None) -> Evaluation:
+    """The official PARSEME scores. With `train`, also those of seen and unseen MWEs."""
+    seen = None if train is None else Seen(read(train))
+    return evaluate_tables(read(gold), read(pred), seen)
+
+
+def read(corpus: Corpus) -> pa.Table:
+    """A corpus as the sentence table, with its labels."""
+    if isinstance(corpus, pa.Table):
+        return adopt(corpus)
+    paths, sentences = _sorted_out(corpus)
+    return read_corpus(paths) if paths else from_conllu(sentences)
+
+
+def _paths(files: Path | Sequence[Path]) -> list[str]:
+    return [os.fspath(f) for f in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+def _sorted_out(corpus: Any) -> tuple[list[str], list[TokenList]]:
+    alone = isinstance(corpus, str | os.PathLike | TokenList) or not isinstance(corpus, Iterable)
+    items = [corpus] if alone else list(corpus)
+    if all(isinstance(item, TokenList) for item in items):
+        return [], items
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        raise UserError(
+            f"A corpus is a path, an Arrow table or conllu sentences, not {type(corpus).__name__}"
+        )
+    paths = _paths(items)
+    if any("\n" in path or (" " in path and not _names_a_file(path)) for path in paths):
+        raise UserError(
+            "No such file. For raw text call annotate_text, and for CoNLL-U text conllu.parse"
+        )
+    return paths, []
+
+
+def _names_a_file(path: str) -> bool:
+    return "/" in path or "*" in path or os.path.exists(path)
+
+
+def _tables(corpus: Corpus, *, lossless: bool = True) -> Iterable[pa.Table]:
+    if isinstance(corpus, pa.Table | pa.RecordBatch):
+        return [adopt(pa.table(corpus), labels=False)]
+    paths, sentences = _sorted_out(corpus)
+    if paths:
+        return read_tables(paths, labels=False)
+    return [from_conllu(sentences) if lossless else words_only(sentences)]
+
+
+def _mwes(tables: Iterable[pa.Table]) -> list[Mwe]:
+    found, first = [], 0
+    for table in tables:
+        names = ["form", "lemma", "sent_id", "doc_id"]
+        if has_offsets := {"start_char", "end_char"} <= set(table.column_names):
+            names += ["start_char", "end_char"]
+        columns = [table[name] for name in names]
+        for row, mwes in enumerate(table["mwes"].to_pylist()):
+            if not mwes:
+                continue
+            forms, lemmas, sent_id, doc_id, *offsets = (column[row].as_py() for column in columns)
+            spans = list(zip(*offsets, strict=True)) if has_offsets and all(offsets) else None
+            found += [
+                Mwe(
+                    mwe["category"],
+                    tuple(mwe["words"]),
+                    tuple(forms[word - 1] for word in mwe["words"]),
+                    tuple(lemmas[word - 1] for word in mwe["words"]),
+                    mwe["probability"],
+                    first + row,
+                    sent_id,
+                    doc_id,
+                    tuple(spans[word - 1] for word in mwe["words"]) if spans else None,
+                )
+                for mwe in mwes
+            ]
+        first += len(table)
+    return found

@@ -1,0 +1,64 @@
+"""Sentences of the `conllu` package, to and from the sentence table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import conllu
+import pyarrow as pa
+from conllu.serializer import serialize_field
+
+from vine_ray.corpus.parquet import adopt
+from vine_ray.corpus.table import SCHEMA, STRING_FIELDS, concatenate, sentence_table
+from vine_ray.corpus.text_reader import parse_text
+from vine_ray.corpus.text_writer import render_text
+from vine_ray.errors import UserError
+
+
+def from_conllu(sentences: Sequence[conllu.TokenList]) -> pa.Table:
+    """The sentence table, with comments, multiword tokens, empty nodes and any MWE labels."""
+    text = "".join(sentence.serialize() for sentence in sentences)
+    return parse_text(text.encode()) if text else concatenate([])
+
+
+def to_conllu(table: pa.Table) -> conllu.SentenceList:
+    """Sentences whose tokens have their MWE codes under `parseme:mwe`."""
+    text = render_text(adopt(table), "cupt").decode(errors="replace") if len(table) else ""
+    try:
+        return conllu.parse(text)
+    except conllu.exceptions.ParseException as error:
+        raise UserError(f"The conllu package cannot read a sentence: {error}") from None
+
+
+def words_only(sentences: Sequence[conllu.TokenList]) -> pa.Table:
+    """Just what a model reads. For a sentence or two, this is far quicker than going by text."""
+    words = [[word for word in each if isinstance(word.get("id"), int)] for each in sentences]
+    for number, sentence in enumerate(words, 1):
+        if any(word["id"] != position for position, word in enumerate(sentence, 1)):
+            raise UserError(f"Sentence {number}: word ids do not count up from 1")
+    columns: dict[str, list[Any]] = {
+        name: [[_text(word.get(name)) for word in sentence] for sentence in words]
+        for name in STRING_FIELDS
+    }
+    columns["head"] = [[word.get("head") for word in sentence] for sentence in words]
+    columns["sent_id"] = [_sentence_id(sentence.metadata) for sentence in sentences]
+    columns["doc_id"], document = [], None
+    for sentence in sentences:
+        document = sentence.metadata.get("newdoc id", document)
+        columns["doc_id"].append(document)
+    try:
+        return sentence_table(as_arrays(columns))
+    except (pa.ArrowException, OverflowError) as error:
+        raise UserError(f"A head is not a number, or an id is not a string: {error}") from None
+
+
+def as_arrays(columns: dict[str, list[Any]]) -> dict[str, pa.Array]:
+    return {name: pa.array(values, SCHEMA.field(name).type) for name, values in columns.items()}
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else serialize_field(value) or "_"
+
+
+def _sentence_id(metadata: dict[str, Any]) -> Any:
+    released = metadata.get("source_sent_id")
+    return metadata.get("sent_id") or (released and released.removeprefix(". ").removeprefix(". "))

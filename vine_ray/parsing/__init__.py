@@ -1,0 +1,1 @@
+"""Raw text and bare words, parsed with spaCy."""
