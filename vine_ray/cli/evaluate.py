@@ -5,19 +5,68 @@ from typing import Annotated
 
 import typer
 
+from vine_ray.cli.options import AsJson
+from vine_ray.errors import UserError
+
 
 def evaluate(
-    gold: Annotated[str, typer.Option(help="The corpus with the right labels.")],
-    pred: Annotated[str, typer.Option(help="The same sentences, as a system labelled them.")],
+    gold: Annotated[
+        list[str], typer.Option(help="The corpus with the right labels. Repeat for each language.")
+    ],
+    pred: Annotated[
+        list[str], typer.Option(help="The same sentences, as a system labelled them. One per gold.")
+    ],
     train: Annotated[
         list[str] | None, typer.Option(help="Training data, for seen and unseen. Repeatable.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    compare: Annotated[
+        list[str] | None, typer.Option(help="Another system's labels, for a paired test.")
+    ] = None,
+    bootstrap: Annotated[
+        bool, typer.Option("--bootstrap", help="Add 95% confidence intervals.")
+    ] = False,
+    diversity: Annotated[
+        bool, typer.Option("--diversity", help="Add the diversity of the correct MWE types.")
+    ] = False,
+    samples: Annotated[int, typer.Option(min=100, max=200_000, help="Resamples to draw.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of the resampling.")] = 0,
+    as_json: AsJson = False,
 ) -> None:
-    """Print the official PARSEME scores."""
+    """Print the official PARSEME scores, and a macro-average if there are several languages."""
     from vine_ray.corpus.reading import read_corpus
-    from vine_ray.evaluation.parseme import Seen, evaluate_tables
+    from vine_ray.evaluation.parseme import Seen
+    from vine_ray.evaluation.study import Study, Trial, describe_average, macro_average
 
-    seen = Seen(read_corpus(train)) if train else None
-    result = evaluate_tables(read_corpus([gold]), read_corpus([pred]), seen)
-    print(json.dumps(result.to_json(), indent=1) if as_json else result)
+    several = len(gold) > 1
+    for option, files in {
+        "--pred": pred,
+        "--compare": compare,
+        "--train": several and train,
+    }.items():
+        if files and len(files) != len(gold):
+            raise UserError(f"Give one {option} for each --gold, in the same order")
+    trials = [
+        Trial(
+            read_corpus([gold[n]]),
+            read_corpus([pred[n]]),
+            Seen(read_corpus([train[n]] if several else train)) if train else None,
+            read_corpus([compare[n]]) if compare else None,
+        )
+        for n in range(len(gold))
+    ]
+    study = Study(bootstrap, diversity, samples, seed)
+    records, texts = [], []
+    for trial in trials:
+        official, figures = trial.official, study.figures([trial])
+        records.append({**official.to_json(), **figures})
+        texts.append(f"{official}\n{study.describe(figures)}")
+    record, text = records[0], texts[0]
+    if several:
+        averages, figures = macro_average(trials), study.figures(trials)
+        record = {
+            "languages": [{"gold": name, **one} for name, one in zip(gold, records, strict=True)],
+            "macro_average": {**averages, **figures},
+        }
+        text = "".join(f"# {name}\n{one}" for name, one in zip(gold, texts, strict=True))
+        text += f"# Macro-average\n{describe_average(averages)}\n{study.describe(figures)}"
+    print(f"{json.dumps(record, indent=1)}\n" if as_json else text, end="")

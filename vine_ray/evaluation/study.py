@@ -1,0 +1,135 @@
+"""What `evaluate` adds to the official scores: averages, intervals, a paired test, diversity."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.arrays import Array
+from vine_ray.corpus.words import Words
+from vine_ray.evaluation import uncertainty
+from vine_ray.evaluation.alignment import check_aligned
+from vine_ray.evaluation.diversity import diversity
+from vine_ray.evaluation.parseme import Evaluation, Score, Seen, evaluate_tables
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One test set, with one system's output and perhaps another's."""
+
+    gold: pa.Table
+    predicted: pa.Table
+    seen: Seen | None = None
+    rival: pa.Table | None = None
+
+    @cached_property
+    def official(self) -> Evaluation:
+        return evaluate_tables(self.gold, self.predicted, self.seen)
+
+    @cached_property
+    def counts(self) -> Array:
+        return self._counts(self.predicted)
+
+    @cached_property
+    def rival_counts(self) -> Array:
+        return self._counts(self.rival)
+
+    def _counts(self, system: pa.Table) -> Array:
+        check_aligned(Words(self.gold), Words(system))
+        return uncertainty.sentence_counts(self.gold, system)
+
+
+@dataclass(frozen=True)
+class Study:
+    bootstrap: bool = False
+    diversity: bool = False
+    samples: int = uncertainty.SAMPLES
+    seed: int = 0
+
+    def figures(self, trials: Sequence[Trial]) -> dict[str, Any]:
+        """The figures that were asked for, of one trial or macro-averaged over several."""
+        figures: dict[str, Any] = {}
+        if self.bootstrap:
+            counts = [trial.counts for trial in trials]
+            figures["bootstrap"] = uncertainty.bootstrap(counts, self.samples, self.seed)
+        if trials[0].rival is not None:
+            ours, theirs = [t.counts for t in trials], [t.rival_counts for t in trials]
+            figures["comparison"] = asdict(
+                uncertainty.compare(ours, theirs, self.samples, self.seed)
+            )
+        if self.diversity:
+            each = [asdict(diversity(trial.gold, trial.predicted)) for trial in trials]
+            means = {name: fmean(one[name] for one in each) for name in each[0]}
+            figures["diversity"] = means if len(each) > 1 else each[0]
+        return figures
+
+    def describe(self, figures: dict[str, Any]) -> str:
+        """Sections in the official scorer's style."""
+        lines, level = [], f"{uncertainty.CONFIDENCE:.0%}"
+        if intervals := figures.get("bootstrap"):
+            bounds = (f"{name[0].upper()}={_range(pair)}" for name, pair in intervals.items())
+            lines += [f"## Bootstrap {level} intervals ({self.samples} resamples of sentences)"]
+            lines += [f"* MWE-based: {' '.join(bounds)}", ""]
+        if test := figures.get("comparison"):
+            lines += [
+                f"## Paired comparison ({self.samples} resamples of sentences)",
+                f"* MWE-based: F={test['f1']:.4f} other F={test['other_f1']:.4f}",
+                f"* Difference: {test['difference']:+.4f} "
+                f"{level} interval={_range(test['interval'])}",
+                f"* Two-sided randomisation test: p={test['p_value']:.4f}",
+                "",
+            ]
+        if varied := figures.get("diversity"):
+            lines += [
+                "## Diversity of the correct MWE types",
+                f"* Richness: {varied['richness']:g}",
+                f"* Shannon entropy: {varied['entropy']:.4f}",
+                f"* Shannon evenness: {varied['evenness']:.4f}",
+                "",
+            ]
+        return "".join(f"{line}\n" for line in lines)
+
+
+def _range(interval: uncertainty.Interval) -> str:
+    return f"[{interval[0]:.4f}, {interval[1]:.4f}]"
+
+
+def macro_average(trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
+    """`f1` is that of the mean precision and the mean recall; `mean_f1` averages F1 itself."""
+
+    def average(scores: list[Score]) -> dict[str, float]:
+        totals = np.array([[score.correct, score.predicted, score.gold] for score in scores])
+        precision, recall, f1 = uncertainty.macro_scores(totals).tolist()
+        mean_f1 = fmean(score.f1 for score in scores)
+        return {
+            "precision": precision,
+            "recall": recall,
+            "f1": f1,
+            "mean_f1": mean_f1,
+            "languages": len(scores),
+        }
+
+    results = [trial.official for trial in trials]
+    averages = {
+        "mwe": average([result.mwe for result in results]),
+        "token": average([result.token for result in results]),
+    }
+    for name in results[0].subsets:
+        # A language with no such MWE in its gold says nothing about them.
+        if scores := [result.subsets[name] for result in results if result.subsets[name].gold]:
+            averages[name] = average(scores)
+    return averages
+
+
+def describe_average(averages: dict[str, dict[str, float]]) -> str:
+    titles = {"mwe": "MWE-based", "token": "Tok-based"}
+    return "".join(
+        f"* {titles.get(name, f'{name}: MWE-based')}: P={score['precision']:.4f} "
+        f"R={score['recall']:.4f} F={score['f1']:.4f} "
+        f"(mean F={score['mean_f1']:.4f}, languages: {score['languages']})\n"
+        for name, score in averages.items()
+    )
