@@ -1,5 +1,7 @@
 """The `vine-ray` command. Commands import their libraries when they run, so that help is quick."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -7,7 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
-from vine_ray.cli import corpus, demo, evaluate, train
+from vine_ray.cli import corpus, demo, evaluate, explore, models, train
 
 app = typer.Typer(
     help="Find multiword expressions in text.",
@@ -22,10 +24,17 @@ app.command()(train.train)
 app.command()(corpus.annotate)
 app.command()(corpus.convert)
 app.command()(evaluate.evaluate)
+app.command()(explore.lexicon)
+app.command()(explore.search)
+app.command()(explore.report)
+app.command()(models.models)
 app.add_typer(train.vectors_app, name="vectors")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Sweeping the libraries' objects, on import and at exit, is a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     logging.getLogger("vine_ray").addHandler(handler)
     try:

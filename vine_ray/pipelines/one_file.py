@@ -4,9 +4,9 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import IO, Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, Any, cast
 
 from vine_ray.corpus.sources import Source
 from vine_ray.corpus.storage import Location, digest
@@ -55,14 +55,19 @@ class OneFile:
             self.finished_report = report
 
     def join(self, parts: Sequence[str], out_format: Format, report: dict[str, Any]) -> None:
+        with self.writing(report) as stream:
+            join_files([self.parts_folder / name for name in parts], out_format, stream)
+        self.parts_folder.remove(recursive=True)
+
+    @contextmanager
+    def writing(self, report: dict[str, Any]) -> Iterator[IO[bytes]]:
         with self.out.replace() as stream:
             summed = _Summed(stream)
-            join_files([self.parts_folder / name for name in parts], out_format, summed)  # type: ignore[arg-type]
+            yield cast(IO[bytes], summed)
             # Before the file appears, so that a crash leaves no file that we would not recognise.
             marks = {"checksum": summed.checksum, "replaced_checksum": self._checksum}
             contents = {**report, "job": self._job, **marks}
             self.report_file.write(json.dumps(contents, indent=1, ensure_ascii=False).encode())
-        self.parts_folder.remove(recursive=True)
 
 
 def _same_file(one: Location, other: Location) -> bool:

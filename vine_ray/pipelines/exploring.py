@@ -1,0 +1,70 @@
+"""From annotated output to a lexicon or a report page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from vine_ray.corpus.reading import read_corpus
+from vine_ray.corpus.sources import Place, find_sources
+from vine_ray.corpus.storage import Location
+from vine_ray.errors import UserError
+from vine_ray.evaluation.parseme import Seen
+from vine_ray.pipelines.one_file import OneFile
+from vine_ray.pipelines.survey import job_reports, survey
+from vine_ray.reports.comparison import compare
+from vine_ray.reports.lexicon import lexicon
+from vine_ray.reports.occurrences import Selection
+from vine_ray.reports.page import render_page
+from vine_ray.reports.provenance import Provenance
+from vine_ray.reports.spreadsheet import check_table_name, write_table
+
+
+def make_lexicon(
+    inputs: Sequence[Place],
+    out: Location | None,
+    selection: Selection,
+    *,
+    model: str | None = None,
+    min_frequency: int = 1,
+    **where: Any,
+) -> tuple[pa.Table, int, Provenance | None]:
+    """The types, the corpus's size in words, and its model. `where` is passed to `survey`."""
+    sources = find_sources(inputs)
+    if out:
+        check_table_name(out)
+        target = OneFile(out, sources, {})
+    provenance = Provenance.find(model, job_reports(sources))
+    tally = survey(sources, selection, **where)
+    types = lexicon(tally, provenance, min_frequency)
+    if out:
+        with target.writing({"words": tally.words, "types": len(types)}) as stream:
+            write_table(types, out, stream)
+    return types, tally.words, provenance
+
+
+def make_report(
+    inputs: Sequence[Place],
+    out: Location,
+    *,
+    title: str,
+    sentences: int,
+    gold: Sequence[Place] = (),
+    train: Sequence[Place] = (),
+    model: str | None = None,
+    **where: Any,
+) -> None:
+    if out.compression or out.extension not in ("html", "htm"):
+        raise UserError(f"{out}: name an .html file")
+    if train and not gold:
+        raise UserError("--train splits the scores into seen and unseen, so it needs --gold")
+    sources = find_sources(inputs)
+    target = OneFile(out, sources, {})
+    provenance = Provenance.find(model, job_reports(sources))
+    tally = survey(sources, Selection(), sample_size=sentences, **where)
+    comparison = None
+    if gold:
+        seen = Seen(read_corpus(train)) if train else None
+        comparison = compare(read_corpus(gold), read_corpus(inputs), seen, sentences)
+    with target.writing({"words": tally.words}) as stream:
+        stream.write(render_page(title, tally, provenance, comparison))
