@@ -65,11 +65,13 @@ def grid_progress() -> Iterator[Callable[["CellProgress"], None]]:
         return "done" if cell.done else running if cell.epoch else "waiting"
 
     def tally() -> str:
-        return f"{sum(cell.done for cell in list(cells.values()))}/{len(cells)} cells trained"
+        return f"{sum(cell.done for cell in cells.copy().values())}/{len(cells)} cells trained"
 
     def table() -> Table:
         shown = Table("language", "cell", "state", caption=tally(), box=None)
-        for cell in sorted(list(cells.values()), key=lambda c: (c.done, not c.epoch))[:_TABLE_ROWS]:
+        for cell in sorted(cells.copy().values(), key=lambda c: (c.done, not c.epoch))[
+            :_TABLE_ROWS
+        ]:
             shown.add_row(Text(cell.language), Text(cell.cell), state(cell))
         return shown
 

@@ -28,6 +28,9 @@ def train(
     parser: Annotated[
         str | None, typer.Option(help="spacy:NAME_OR_FOLDER, to parse the training words again.")
     ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="For the preset accurate: a Hugging Face name or folder.")
+    ] = None,
     categories: Categories = None,
     seeds: Annotated[list[str] | None, typer.Option(metavar="1,2,3")] = None,
     per_category: Annotated[
@@ -54,7 +57,7 @@ def train(
         "categories": listed(categories),
         "seeds": listed(seeds),
         "per_category": per_category,
-        "settings": pairs(setting or [], "--set"),
+        "settings": pairs(setting or [], "--set") | ({"encoder": encoder} if encoder else {}),
     }
     flags = {name: value for name, value in flags.items() if value}
     if grid and not (train or dev):

@@ -43,7 +43,7 @@ class Context:
 
 
 def _comments(word: bytes, pattern: re.Pattern[bytes], data: bytes) -> list[tuple[int, str]]:
-    """The comment lines that match. Looking for `word` first is ten times as fast as the pattern."""
+    """The comment lines that match. Looking for `word` first is much the faster way."""
     found, end = [], 0
     while (position := data.find(word, end)) >= 0:
         start = data.rfind(b"\n", 0, position) + 1

@@ -127,9 +127,11 @@ class Location:
         filesystem, path = self.resolve()
         # A stream needs no range requests, which plain web servers may not offer.
         options = {"block_size": 0} if decompress and self.url.startswith("http") else {}
-        with filesystem.open(path, "rb", **options) as raw:
-            with self.codec(raw, "rb") if decompress else nullcontext(raw) as stream:
-                yield stream
+        with (
+            filesystem.open(path, "rb", **options) as raw,
+            self.codec(raw, "rb") if decompress else nullcontext(raw) as stream,
+        ):
+            yield stream
 
     def codec(self, raw: IO[bytes], mode: str) -> AbstractContextManager[IO[bytes]]:
         """`raw` through the compression that this file's name calls for. It is left open."""

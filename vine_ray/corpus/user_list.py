@@ -57,7 +57,10 @@ def _text_rows(data: bytes, categories: Sequence[str]) -> list[tuple[int, str, s
     header = [cell.lower() for cell in rows[first]] if rows else []
     if "category" in header:
         others = [n for n, name in enumerate(header) if name and name != "category"]
-        lemmas = [n for n in others if header[n].startswith("lemma")] or others[:1]
+        lemmas = [n for n in others if header[n].startswith("lemma")]
+        if not lemmas and len(others) > 1:
+            raise UserError(f"row {first + 1} names no column 'lemmas'")
+        lemmas = lemmas or others
         category, start = header.index("category"), first + 1
     else:
         category, start = next((n for n, cell in enumerate(header) if cell in landmarks), 1), 0
@@ -86,7 +89,8 @@ def _entry(number: int, lemmas: str | list[str], category: str, known: dict[str,
         )
     if category.lower() not in known:
         raise UserError(
-            f"row {number}: the model has no category '{category}', only {', '.join(known.values())}"
+            f"row {number}: the model has no category '{category}', "
+            f"only {', '.join(known.values())}"
         )
     if len(lemmas) > MAX_LEMMAS:
         raise UserError(f"row {number} has {len(lemmas)} lemmas; the limit is {MAX_LEMMAS}")

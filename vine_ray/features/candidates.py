@@ -91,7 +91,8 @@ class Featuriser:
         attributes |= self._arc_attributes(attributes, places, len(words))
 
         rows = self._rows(key_blocks(self.templates, attributes, places))
-        cut = ~chosen[places["head"]] & (places["head"] != ROOT)
+        chosen[ROOT] = self.tables["joins_roots"][0]  # else no score was ever learnt for that
+        cut = ~chosen[places["head"]]
         return Candidates(
             kept, forest.prune(kept), cut, rows, matches, codes, listed >= 0, attributes
         )

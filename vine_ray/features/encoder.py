@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class Windows:
 
 
 @cache
-def _tokenizer(name: str) -> Any:
+def load_tokenizer(name: str) -> Any:
     transformers = import_extra("transformers", "accurate")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -73,7 +73,7 @@ class Encoder:
     """The embeddings and frozen lower layers; and `upper`, the pretrained layers above them."""
 
     def __init__(self, name: str, frozen: int, tuned: int, device: torch.device) -> None:
-        self.tokenizer, self.device, self.type = _tokenizer(name), device, quickest_type(device)
+        self.tokenizer, self.device, self.type = load_tokenizer(name), device, quickest_type(device)
         auto = import_extra("transformers", "accurate").AutoModel
         try:
             model = auto.from_pretrained(name, dtype=torch.float32, attn_implementation="sdpa")
@@ -120,7 +120,7 @@ class Encoder:
 
     def _spans(self, offsets: Array, word_offsets: Array) -> Iterator[tuple[int, ...]]:
         """For each window: its sentence, the words that it holds, and those that it speaks for."""
-        for sentence, (opening, end) in enumerate(zip(offsets[:-1], offsets[1:], strict=True)):
+        for sentence, (opening, end) in enumerate(pairwise(offsets)):
             first = opening
             while first < end:
                 start = max(first - _MARGIN, opening)
@@ -155,6 +155,9 @@ class Top(nn.Module):
     def __init__(self, layers: nn.ModuleList) -> None:
         super().__init__()
         self.layers = layers
+        for part in layers.modules():  # in so few epochs, their dropout is not worth its time
+            if isinstance(part, nn.Dropout):
+                part.p = 0.0
         self.mix = nn.Parameter(torch.linspace(-1, 1, len(layers) + 1))
 
     def forward(self, hidden: Tensor, real: Array, target: Array, count: int) -> Tensor:

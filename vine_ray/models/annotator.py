@@ -15,6 +15,7 @@ from vine_ray.corpus.table import with_columns
 from vine_ray.corpus.user_list import Entry, read_user_list
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
+from vine_ray.models.base import SCORES_COLUMN
 from vine_ray.models.loading import SavedModel
 from vine_ray.trees.forest import build_forest
 
@@ -79,9 +80,17 @@ class Annotator:
         if not self.options.force:
             self.card.profile.check(words, relations=self.model.needs_parse)
 
+    def score(self, table: pa.Table) -> pa.Table:
+        """Do the GPU's share, and leave the rest of the call for a CPU."""
+        words = Words(table)
+        forest = build_forest(words.head_ids, words.offsets)[0]
+        return table.append_column(SCORES_COLUMN, self.model.heavy_scores(words, forest))
+
     def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
         """The table with its `mwes` replaced. `counts` gains what was repaired or passed over."""
         counts = Counter() if counts is None else counts
+        if SCORES_COLUMN in table.column_names:
+            return self._annotate(table, Words(table), counts).drop_columns(SCORES_COLUMN)
         words = Words(table)
         batches = round(len(words) / self.model.batch_words)
         if batches <= 1:

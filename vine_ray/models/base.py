@@ -14,6 +14,8 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.models.card import Card, Tensors
 from vine_ray.trees.forest import Forest
 
+SCORES_COLUMN = "_scores"  # carries `heavy_scores` from a GPU stage to the stage that decodes
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -38,6 +40,10 @@ class Model(ABC):
     @abstractmethod
     def predict(self, words: Words, forest: Forest) -> Prediction:
         """The MWEs of a batch. Labels in `words` are never read."""
+
+    def heavy_scores(self, words: Words, forest: Forest) -> pa.Array:
+        """For a model that `uses_gpu`: that part of its work, as a list for each sentence."""
+        raise NotImplementedError
 
     def add_mwes(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:
         """Also look for a user's MWEs: pairs of a category and lemmas."""

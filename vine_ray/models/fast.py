@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -23,17 +24,21 @@ _BLOCK_WORDS = 2048  # so that a block's activations stay in the processor's cac
 
 
 class FastModel(Model):
+    settings_class: ClassVar[type[FastSettings]] = FastSettings
+    further_opinions: ClassVar[tuple[str, ...]] = ()
     words_per_second = 1_500_000
 
     def __init__(
         self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
     ) -> None:
         super().__init__(card, tables, members, vectors)
-        self.settings = FastSettings(**card.settings)
+        self.settings = self.settings_class(**card.settings)
         self.featuriser = Featuriser(tables, self.settings.groups)
         labels = unpack_json(tables["labels"])
         self._in_data = tuple(labels["categories"])
-        self.selector = Selector(tables, self._in_data, card.categories, labels["parallel"])
+        self.selector = Selector(
+            tables, self._in_data, card.categories, labels["parallel"], self.further_opinions
+        )
         self.decision = Decision(**card.tuned)
         self.cells = card.cells
         self.networks = [
@@ -49,9 +54,15 @@ class FastModel(Model):
         if not len(words):
             return Prediction(Mwes.from_spans([]))
         candidates = self.featuriser(words, forest)
-        scores = self.scores(words, candidates)
-        proposals = self.selector.propose(words, forest, candidates, [scores], self.decision.offset)
+        opinions = self.opinions(words, candidates)
+        proposals = self.selector.propose(words, forest, candidates, opinions, self.decision.offset)
         return Prediction(self.selector.choose(proposals, self.decision))
+
+    def opinions(
+        self, words: Words, candidates: Candidates, members: Sequence[int] | None = None
+    ) -> list[Array]:
+        """The sets of scores whose best labellings are proposed."""
+        return [self.scores(words, candidates, members)]
 
     @torch.inference_mode()
     def scores(

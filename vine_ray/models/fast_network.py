@@ -103,7 +103,7 @@ def dense_inputs(words: Words, chosen: Array, vectors: Vectors) -> tuple[Array, 
     return _VECTOR_LENGTH * directions, row[position]
 
 
-def pack_weights(network: FastNetwork) -> Tensors:
+def pack_weights(network: nn.Module) -> Tensors:
     return {name: value.half().numpy() for name, value in network.state_dict().items()}
 
 

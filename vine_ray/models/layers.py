@@ -11,7 +11,7 @@ from vine_ray.arrays import Array, vector_kernel
 
 
 def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A linear layer. Outside training, oneDNN uses AVX-512 on AMD processors where MKL does not."""
+    """A linear layer. oneDNN uses AVX-512 on AMD processors, where MKL does not."""
     if weight.requires_grad or len(inputs) < 256 or not torch.backends.mkldnn.is_available():
         return functional.linear(inputs, weight, bias)
     result: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")

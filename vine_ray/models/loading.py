@@ -14,6 +14,7 @@ from vine_ray.models.card import CARD_FILE, Card, Tensors, read_card, read_tenso
 # By name, so that a preset's libraries are imported only when it is used.
 _MODELS = {
     "fast": "vine_ray.models.fast:FastModel",
+    "accurate": "vine_ray.models.accurate:AccurateModel",
     "paper": "vine_ray.models.paper:GlobalModel",
     "paper-local": "vine_ray.models.paper:LocalModel",
 }

@@ -48,6 +48,7 @@ _NESTED = 0.6  # the probability that an MWE needs to stand inside or around a l
 class Decision(BaseModel):
     offset: float = 0.75  # on node scores, when the CRF proposes
     threshold: float = 0.4
+    new_threshold: float = 0.3  # for a span that is not in the lexicon
     weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category
     listed: float = 0.8  # how often a lexicon match that was never wrong in training is right
 
@@ -182,7 +183,8 @@ class Selector:
         weights = [decision.weights.get(name, 0.0) for name in self.names]
         chance = 1 / (1 + np.exp(-(self.evidence(proposals) * weights).sum(1)))
         chance = np.where(proposals.listed, chance.clip(decision.listed), chance)
-        likely = np.flatnonzero((chance >= decision.threshold) | proposals.listed)
+        least = np.where(proposals.codes[0] > 0, decision.threshold, decision.new_threshold)
+        likely = np.flatnonzero((chance >= least) | proposals.listed)
         proposals, chance = proposals.take(likely), chance[likely]
         may_share = (proposals.codes[0] > 0) | (proposals.component >= 0)
         kept = _compatible(proposals.mwes, chance, may_share)

@@ -3,10 +3,10 @@
 import logging
 import pickle
 import time
+import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -32,26 +32,30 @@ def quiet_context() -> ray.data.DataContext:
     return context
 
 
-def actor_pool(size: int | None, limit: int | None, gpu: bool) -> dict[str, Any]:
+def actor_pool(tasks: int | None, limit: int | None, *, gpu: bool = False) -> dict[str, Any]:
     """`map_batches` options for a pool that fills the cluster, and grows with it up to `limit`."""
-    gpus = runtime.cluster_size("GPU") * gpu
-    now = max(min(gpus or runtime.cluster_size(), limit or 1 << 30, size or 1 << 30), 1)
+    room = runtime.cluster_size("GPU" if gpu else "CPU")
+    now = max(min(room, limit or room, tasks or room), 1)
     return {
         "compute": ray.data.ActorPoolStrategy(
             min_size=1, initial_size=now, max_size=limit, max_tasks_in_flight_per_actor=2
         ),
-        "num_cpus": 1,
-        "num_gpus": 1 if gpus else 0,
+        # A GPU actor takes no CPU slot, so that the two pools cannot starve each other.
+        **({"num_cpus": 0, "num_gpus": 1} if gpu else {"num_cpus": 1}),
     }
 
 
-def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> Iterator[Outcome]:
+def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> Generator[Outcome]:
     """Actors read and write storage themselves: only tasks and receipts cross the object store."""
     context = quiet_context()
     context.target_max_block_size = 1  # pass each piece of a feed on as soon as it is read
     feeds = sum(task.feed is not None for task in tasks)
-    tries = ray.remote(_Tries).options(**runtime.on_driver_node()).remote()
-    pickled = ray.put(pickle.dumps(worker))
+    name, gpus = uuid.uuid4().hex, runtime.cluster_size("GPU") * worker.step.uses_gpu
+    desk = (
+        ray.remote(_Desk)
+        .options(name=name, **runtime.on_driver_node())
+        .remote(pickle.dumps(worker))
+    )
     with ray.data.DataContext.current(context):
         rows = [{"task": pickle.dumps(task)} for task in tasks]
         dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MAX_BLOCKS))
@@ -65,17 +69,24 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> I
                 num_cpus=0,
                 compute=ray.data.TaskPoolStrategy(size=readers),
             )
-        dataset = dataset.map_batches(
-            _Actor,
-            fn_constructor_args=([pickled], tries),
-            batch_size=None,
-            batch_format="pyarrow",
-            **actor_pool(None if feeds else len(tasks), limit, worker.step.uses_gpu),
-        )
-        for batch in dataset.iter_batches(
-            batch_size=None, batch_format="pyarrow", prefetch_batches=0
-        ):
-            yield from map(pickle.loads, batch["outcome"].to_pylist())
+        stages = [("run", actor_pool(None if feeds else len(tasks), limit))]
+        if gpus:  # decoding is light: a CPU actor for each GPU keeps up
+            stages = [
+                ("score", actor_pool(None, limit, gpu=True)),
+                ("run", actor_pool(gpus, limit)),
+            ]
+        for stage, pool in stages:
+            dataset = dataset.map_batches(
+                _Actor,
+                fn_constructor_args=(name, stage),
+                batch_size=1 if gpus else None,
+                batch_format="pyarrow",
+                **pool,
+            )
+        batches = dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
+        for batch in batches:
+            yield from map(pickle.loads, batch["task"].to_pylist())
+    ray.kill(desk)
 
 
 def _unroll(reader: Reader, batch: pa.Table) -> Iterator[pa.Table]:
@@ -84,11 +95,15 @@ def _unroll(reader: Reader, batch: pa.Table) -> Iterator[pa.Table]:
             yield pa.table({"task": [pickle.dumps(piece)]})
 
 
-class _Tries:
-    """The nodes on which each task was started and never finished."""
+class _Desk:
+    """Hands actors their worker, and knows where each task was started and never finished."""
 
-    def __init__(self) -> None:
+    def __init__(self, worker: bytes) -> None:
+        self._worker = ray.put(worker)
         self._nodes: defaultdict[str, list[str]] = defaultdict(list)
+
+    def worker(self) -> Any:
+        return self._worker
 
     def start(self, task: str, node: str) -> list[str]:
         self._nodes[task].append(node)
@@ -99,41 +114,44 @@ class _Tries:
 
 
 class _Actor:
-    def __init__(self, pickled: list[Any], tries: Any) -> None:
-        self._tries, self._node = tries, ray.get_runtime_context().get_node_id()
-        self._fatal = None
+    """Runs one method of the worker: `score` gives a task for the next stage, `run` an outcome."""
+
+    def __init__(self, desk: str, stage: str) -> None:
+        self._desk, self._node = ray.get_actor(desk), ray.get_runtime_context().get_node_id()
+        self._stage = stage
         pa.set_cpu_count(1)
-        try:
-            self._worker: Worker = pickle.loads(ray.get(pickled[0]))
-        except Exception as error:
-            if (message := explain(error)) is None:
-                raise
-            self._fatal = f"On a worker: {message}"
+
+    @cached_property
+    def _work(self) -> Callable[[Task], Task | Outcome]:
+        worker = pickle.loads(ray.get(ray.get(self._desk.worker.remote())))
+        return getattr(worker, self._stage)  # type: ignore[no-any-return]
 
     def __call__(self, batch: pa.Table) -> Iterator[pa.Table]:
         for task in map(pickle.loads, batch["task"].to_pylist()):
             try:
-                outcomes = [Outcome(fatal=self._fatal)] if self._fatal else self._run(task)
+                results = self._attempt(task)
             except Exception as error:
                 if (message := explain(error)) is None:
                     raise
-                outcomes = [Outcome(fatal=message)]
-            yield pa.table({"outcome": [pickle.dumps(outcome) for outcome in outcomes]})
+                results = [
+                    Task({}, fatal=message) if self._stage == "score" else Outcome(fatal=message)
+                ]
+            yield pa.table({"task": [pickle.dumps(result) for result in results]})
 
-    def _run(self, task: Task) -> list[Outcome]:
+    def _attempt(self, task: Task) -> list[Task | Outcome]:
         """Ray gives a dead actor's task to another without limit, so tries are counted here."""
-        key = digest([(part.source.location.url, part.index) for part in task.parts])
-        earlier = ray.get(self._tries.start.remote(key, self._node))
+        key = digest(self._stage, [(part.source.location.url, part.index) for part in task.parts])
+        earlier = ray.get(self._desk.start.remote(key, self._node))
         if earlier and len(task.parts) > 1:  # find the one file that is to blame
-            return [o for part in task.parts for o in self._run(replace(task, parts=(part,)))]
-        if len(earlier) >= _CRASHES and task.parts and _still_alive(earlier) >= _CRASHES:
+            return [r for part in task.parts for r in self._attempt(Task(task.stems, (part,)))]
+        if task.parts and len(earlier) >= _CRASHES and _still_alive(earlier) >= _CRASHES:
             problem = (
                 f"{task.label} crashed its worker {_CRASHES} times. Try a smaller --part-words"
             )
-            return [Outcome(failures={str(task.parts[0].source.location): problem})]
-        outcome = self._worker.run(task)
-        self._tries.finish.remote(key)
-        return [outcome]
+            return [self._work(Task({}, failures={str(task.parts[0].source.location): problem}))]
+        result = self._work(task)
+        self._desk.finish.remote(key)
+        return [result]
 
 
 def _still_alive(nodes: list[str]) -> int:

@@ -10,7 +10,7 @@ import ray.data
 
 from vine_ray.corpus.parquet import adopt
 from vine_ray.corpus.sources import Place
-from vine_ray.corpus.table import plain_schema
+from vine_ray.corpus.table import plain_schema, with_columns
 from vine_ray.models.annotator import Annotator, Options
 from vine_ray.models.loading import SavedModel
 from vine_ray.pipelines import runtime
@@ -30,31 +30,44 @@ def annotate_dataset(
 ) -> ray.data.Dataset:
     """Add `mwes` to a dataset with a row for each sentence. `options` are those of `Options`."""
     annotator = Annotator(SavedModel.read(model), Options(**options))
-    pickled = ray.put(pickle.dumps(annotator))
-    cpus = runtime.cluster_size()
+    pickled, cpus = pickle.dumps(annotator), runtime.cluster_size()
+    gpus = runtime.cluster_size("GPU") * annotator.uses_gpu
     # The dataset's own reads and writes each wait for a whole free CPU, so one is left to them.
-    pool = actor_pool(cpus - 1 or 1, workers, annotator.uses_gpu)
-    if 0 < cpus <= _FEW_CPUS and not pool["num_gpus"]:
+    pool = actor_pool(gpus or cpus - 1 or 1, workers)
+    if 0 < cpus <= _FEW_CPUS:
         size = min(workers or cpus, cpus)
         pool = {"compute": ray.data.ActorPoolStrategy(size=size), "num_cpus": (cpus - 1) / cpus}
-    return dataset.map_batches(
-        _Stage,
-        fn_constructor_args=([pickled], dict(columns or {})),
-        batch_size=annotator.part_words // _SENTENCE_WORDS,
-        batch_format="pyarrow",
-        **pool,
+    stages: list[tuple[type[_Stage], dict[str, Any]]] = (
+        [(_Scorer, actor_pool(None, workers, gpu=True))] if gpus else []
     )
+    for stage, resources in [*stages, (_Stage, pool)]:
+        dataset = dataset.map_batches(
+            stage,
+            fn_constructor_args=(pickled, dict(columns or {})),
+            batch_size=annotator.part_words // _SENTENCE_WORDS,
+            batch_format="pyarrow",
+            **resources,
+        )
+    return dataset
 
 
 class _Stage:
-    def __init__(self, pickled: list[Any], columns: dict[str, str]) -> None:
-        self._annotator: Annotator = pickle.loads(ray.get(pickled[0]))
+    def __init__(self, pickled: bytes, columns: dict[str, str]) -> None:
+        self._annotator: Annotator = pickle.loads(pickled)
         self._columns = columns
+
+    def _work(self, table: pa.Table) -> pa.Table:
+        return self._annotator(table)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         table = adopt(batch, names=self._columns, labels=False)
         if "line" not in batch.column_names:  # a batch does not know its place in the dataset
-            table = table.set_column(3, "line", pa.nulls(len(table), pa.int64()))
+            table = with_columns(table, line=pa.nulls(len(table), pa.int64()))
         self._annotator.check(table)
-        annotated = self._annotator(table)
-        return annotated.cast(plain_schema(annotated.schema))
+        result = self._work(table)
+        return result.cast(plain_schema(result.schema))
+
+
+class _Scorer(_Stage):
+    def _work(self, table: pa.Table) -> pa.Table:
+        return self._annotator.score(table)

@@ -77,9 +77,8 @@ def train_grid(
 def _share_out(work: list[_Assignment], runs: int) -> list[list[_Assignment]]:
     """A run costs seconds and a gigabyte to start, so each trains several cells."""
 
-    def cost(assignment: _Assignment) -> int:
-        card = assignment.recipe.card
-        return card.train_size["words"] * int(card.settings.get("epochs") or 10)
+    def cost(assignment: _Assignment) -> float:
+        return assignment.recipe.cost(assignment.cell)
 
     shares: list[list[_Assignment]] = [[] for _ in range(min(runs, len(work)))]
     for assignment in sorted(work, key=cost, reverse=True):

@@ -66,12 +66,16 @@ class Job:
             **reader.identity(),
             **step.identity(),
         }
+        if one_file:  # its parts are of no use to a job that starts with another file
+            self.settings["first_input"] = str(self.sources[0].location)
         self.one_file = OneFile(self.out, self.sources, self.settings) if one_file else None
         folder = self.one_file.parts_folder if self.one_file else self.out
         if inside := next((s for s in self.sources if s.location.parent == folder), None):
             raise UserError(f"The input {inside.location} is in the output folder: choose another")
         self.ledger = Ledger(folder, self.settings)
-        self.worker = Worker(reader, step, folder, self.format, self.out if one_file else None)
+        self.worker = Worker(
+            reader, step, folder, self.format, self.out if one_file else None, self.sources[0]
+        )
         self.waiting = [
             source
             for source in self.sources

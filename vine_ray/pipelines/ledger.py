@@ -131,7 +131,7 @@ class Ledger:
     def stems(self, sources: Sequence[Source]) -> dict[str, str]:
         """What each source's parts are called: its path below the inputs' folder, and a hash."""
         names = [str(source.location) for source in sources]
-        shared = os.path.commonprefix(names).rfind("/") + 1
+        shared = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071 (URLs too)
         stems = {}
         for name in names:
             readable = re.sub(r"[^\w.-]+", "-", name[shared:]).lstrip("_.-")

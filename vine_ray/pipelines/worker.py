@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.corpus.parts import Feed, Part, Reader
+from vine_ray.corpus.sources import Source
 from vine_ray.corpus.storage import Location, is_transient, patiently, reading
 from vine_ray.corpus.table import column_of, count_words
 from vine_ray.corpus.writing import EXTENSIONS, Format, serialise
@@ -31,6 +32,10 @@ class Step(Protocol):
     def identity(self) -> dict[str, Any]: ...
     def check(self, table: pa.Table, *, opening: bool = True) -> None: ...
     def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table: ...
+
+
+class GpuStep(Step, Protocol):
+    def score(self, table: pa.Table) -> pa.Table: ...
 
 
 class Copy:
@@ -56,13 +61,15 @@ class Task:
     stems: dict[str, str]
     parts: tuple[Part, ...] = ()
     feed: Feed | None = None
-    failures: dict[str, str] = field(default_factory=dict)  # a feed's, on its way to the driver
+    scored: dict[int, pa.Table] = field(default_factory=dict)  # by place in `parts`, from a GPU
+    # What went wrong in an earlier stage, on its way to the driver.
+    failures: dict[str, str] = field(default_factory=dict)
+    fatal: str | None = None
 
     @property
     def label(self) -> str:
         first = self.parts[0]
-        others = f" (with {len(self.parts) - 1} other small files)" * (len(self.parts) > 1)
-        return f"part {first.index} of {first.source.location}{others}"
+        return f"part {first.index} of {first.source.location}"
 
 
 @dataclass
@@ -105,14 +112,26 @@ class Worker:
     folder: Location
     format: Format
     one_file: Location | None  # what the parts will be joined into
+    first_source: Source
+
+    def score(self, task: Task) -> Task:
+        """The GPU stage. What is wrong with a part will come out again when it is run."""
+        scored = {}
+        for place, part in enumerate(_fetched(task.parts)):
+            with suppress(UserError):
+                scored[place] = cast(GpuStep, self.step).score(self._read(part))
+        return replace(task, scored=scored)
+
+    def _read(self, part: Part) -> pa.Table:
+        with reading(part.source.location):
+            return patiently(partial(self.reader.read, part))
 
     def run(self, task: Task) -> Outcome:
-        outcome, contents = Outcome(failures=dict(task.failures)), {}
-        for part in _fetched(task.parts):
+        outcome, contents = Outcome(failures=dict(task.failures), fatal=task.fatal), {}
+        for place, part in enumerate(task.parts if task.scored else _fetched(task.parts)):
             location = part.source.location
             try:
-                with reading(location):
-                    table = patiently(partial(self.reader.read, part))
+                table = task.scored[place] if place in task.scored else self._read(part)
                 receipt, data = self.process(part, table, task.stems[str(location)])
             except UserError as error:
                 named = str(error).startswith(str(location))
@@ -134,7 +153,7 @@ class Worker:
             table,
             self.format,
             self.one_file or self.folder / "part",
-            header=self.one_file is None or part.index == 0,
+            header=self._needs_header(part, table),
         )
         unreadable = table.select(["line", "unreadable_cause"]).rename_columns(["line", "cause"])
         unreadable = unreadable.drop_null()
@@ -155,6 +174,13 @@ class Worker:
             mwes={row["values"] or "_": row["counts"] for row in categories.to_pylist()},
             unreadable=unreadable[:_LISTED_UNREADABLE].to_pylist(),
         ), data
+
+    def _needs_header(self, part: Part, table: pa.Table) -> bool:
+        """In one joined file, a piece from the middle of a text must not repeat its header."""
+        if self.one_file is None or not len(table):
+            return self.one_file is None or part.source == self.first_source
+        opening = part.source == self.first_source or table["line"][0].as_py() == 1
+        return part.index == 0 and opening
 
     def _publish(self, named: tuple[str, bytes]) -> None:
         target = self.folder / named[0]

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -64,7 +65,7 @@ class _Learner(nn.Module):
 
 
 class FastRecipe(Recipe):
-    settings_class: type[FastSettings] = FastSettings  # type: ignore[misc]
+    settings_class: ClassVar[type[FastSettings]] = FastSettings
 
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
         settings = self.settings_class(**self.card.settings)
@@ -145,11 +146,19 @@ class FastRecipe(Recipe):
         self, model: FastModel, corpus: Labelled, candidates: Candidates, is_training_set: bool
     ) -> tuple[list[Array], Array]:
         """Scores, and the sentences in which they come from networks that never saw them."""
-        scores = model.scores(corpus.words, candidates)
-        judged = np.full(len(corpus.table), not is_training_set)
-        for seed in sorted({cell.seed for cell in model.cells}) if is_training_set else ():
+        if not is_training_set:
+            return model.opinions(corpus.words, candidates), np.ones(len(corpus.table), bool)
+        opinions: list[Array] = []
+        judged = np.zeros(len(corpus.table), bool)
+        for seed in self.held_out_seeds():
             members = [n for n, cell in enumerate(model.cells) if cell.seed == seed]
+            own = model.opinions(corpus.words, candidates, members)
             words = self.left_out(seed)[corpus.words.sentence[candidates.words]]
-            scores[words] = model.scores(corpus.words, candidates, members)[words]
+            opinions = opinions or own
+            for merged, scores in zip(opinions, own, strict=True):
+                merged[words] = scores[words]
             judged |= self.left_out(seed)
-        return [scores], judged
+        return opinions, judged
+
+    def held_out_seeds(self) -> list[int]:
+        return sorted({cell.seed for cell in self.card.cells})

@@ -1,4 +1,4 @@
-"""Learn the `fast` preset's lexicon, counts, gate and feature vocabulary from labelled sentences."""
+"""Learn the `fast` preset's lexicon, counts, gate and feature vocabulary."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,7 @@ from vine_ray.models.card import pack_json
 from vine_ray.models.fast_network import FastSettings
 from vine_ray.training.data import Labelled
 from vine_ray.trees.encoding import ARC, NODE, encode_extended
+from vine_ray.trees.forest import ROOT
 from vine_ray.trees.overlap import parallel_relations
 
 _GATE_FEATURES, _GATE_EPOCHS, _GATE_STEP = 30_000, 3, 0.12
@@ -29,6 +30,7 @@ class LearningFeaturiser(Featuriser):
         self._train, self._settings = train, settings
         labels = encode_extended(train.forest, train.mwes)
         self._node, self._arc = (_category_of(labels & bit) for bit in (NODE, ARC))
+        self.tables["joins_roots"] = np.array([self._arc[train.forest.head == ROOT].any()])
         mwes, self._alone = train.mwes, np.zeros(len(labels), np.int64)
         single = np.diff(mwes.offsets) == 1
         self._alone[mwes.first_words[single]] = mwes.category[single] + 1

@@ -133,7 +133,8 @@ def _check_options(language: Language, kind: type[Recipe]) -> None:
     preset = f"The preset '{language.preset}'"
     if kind.needs_vectors and not language.vectors:
         raise UserError(
-            f"{preset} needs word vectors. Give --vectors, or make some with `vine-ray vectors train`"
+            f"{preset} needs word vectors. "
+            "Give --vectors, or make some with `vine-ray vectors train`"
         )
     if language.vectors and not kind.takes_vectors:
         raise UserError(f"{preset} does not use word vectors")
@@ -154,14 +155,18 @@ def _cells(
     language: Language, kind: type[Recipe], categories: tuple[str, ...], shared: str
 ) -> list[Cell]:
     apart = kind.per_category if language.per_category is None else language.per_category
-    cells = []
-    for group in [(name,) for name in categories] if apart else [categories]:
-        for position, seed in enumerate(dict.fromkeys(language.seeds or kind.default_seeds)):
-            cell = Cell(categories=group, seed=seed, variant=kind.variant(position))
-            name = re.sub(r"[^A-Za-z0-9.]+", "-", cell.label)
-            file = f"cell-{name}-{digest(shared, cell.model_dump())}.safetensors"
-            cells.append(cell.model_copy(update={"file": file}))
-    return cells
+    seeds = list(dict.fromkeys(language.seeds or kind.default_seeds))
+    cells = kind.shared_cells(categories, seeds[0]) + [
+        Cell(categories=group, seed=seed, variant=kind.variant(position))
+        for group in ([(name,) for name in categories] if apart else [categories])
+        for position, seed in enumerate(seeds)
+    ]
+
+    def file(cell: Cell) -> str:
+        name = re.sub(r"[^A-Za-z0-9.]+", "-", cell.label)
+        return f"cell-{name}-{digest(shared, cell.model_dump())}.safetensors"
+
+    return [cell.model_copy(update={"file": file(cell)}) for cell in cells]
 
 
 def _dev_scores(dev: Labelled, gold: Mwes, found: Mwes, seen: Seen) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from vine_ray.training.data import Labelled
 # By name, so that a preset's libraries are imported only when it is used.
 _RECIPES = {
     "fast": "vine_ray.training.fast:FastRecipe",
+    "accurate": "vine_ray.training.accurate:AccurateRecipe",
     "paper": "vine_ray.training.paper:GlobalRecipe",
     "paper-local": "vine_ray.training.paper:LocalRecipe",
 }
@@ -72,6 +73,15 @@ class Recipe(ABC):
     def variant(cls, position: int) -> str:
         """How the cell with the seed at this position differs from the others."""
         return ""
+
+    @classmethod
+    def shared_cells(cls, categories: tuple[str, ...], first_seed: int) -> list[Cell]:
+        """Cells that are trained once, whatever the grid's seeds and categories."""
+        return []
+
+    def cost(self, cell: Cell) -> float:
+        """In no particular unit: it only balances the workers."""
+        return self.card.train_size["words"] * float(self.card.settings.get("epochs") or 10)
 
     @abstractmethod
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
