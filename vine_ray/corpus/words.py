@@ -39,6 +39,7 @@ class Words:
     """Columns are flattened when first asked for. An unreadable sentence has no words."""
 
     def __init__(self, table: pa.Table) -> None:
+        self.given = table
         self.unreadable = mask_of(table["unreadable_cause"].is_valid())
         self.table = without_words(table, self.unreadable) if self.unreadable.any() else table
         self.offsets = offsets_of(lengths_of(self.table["form"]))

@@ -17,6 +17,8 @@ _MODELS = {
     "accurate": "vine_ray.models.accurate:AccurateModel",
     "paper": "vine_ray.models.paper:GlobalModel",
     "paper-local": "vine_ray.models.paper:LocalModel",
+    "joint": "vine_ray.models.joint:JointModel",
+    "atilf": "vine_ray.models.atilf:AtilfModel",
 }
 
 

@@ -32,13 +32,17 @@ class Labelled:
         self.mwes = mwes.in_categories(sorted(mwes.categories))
 
     @classmethod
-    def read(cls, files: Sequence[str], parser: Parser | None = None) -> "Labelled":
+    def read(
+        cls, files: Sequence[str], parser: Parser | None = None, *, needs_mwes: bool = True
+    ) -> "Labelled":
         """Sentences that are unreadable, unparsed or unlabelled are skipped and reported."""
         table, names = read_corpus(files), ", ".join(f.rpartition("@")[2] for f in files)
         table = reparse(table, parser) if parser else table
         words = Words(table)
         empty = np.diff(words.offsets) == 0
         unlabelled = mask_of(table["mwes"].is_null()) & ~empty
+        if not needs_mwes and (unlabelled | empty).all():
+            unlabelled[:] = False
         if (words.unparsed | empty).all():
             raise UserError(
                 f"{names}: no sentence has a parse. Run a dependency parser on it first"
@@ -51,7 +55,7 @@ class Labelled:
                     "Skipped %d sentences with no %s, from %s", skipped.sum(), reason, first
                 )
         labelled = cls(table.filter(pa.array(~(empty | unlabelled | words.unparsed))))
-        if not len(labelled.mwes):
+        if needs_mwes and not len(labelled.mwes):
             raise UserError(f"{names}: no MWE is labelled. It needs a PARSEME:MWE column")
         if UNLABELLED in labelled.mwes.categories:
             _LOG.warning("%s: MWEs with no category are learnt as category _", names)

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from vine_ray.corpus.mwes import Mwes, category_matches
@@ -39,8 +40,9 @@ class Plan:
         _check_options(language, kind)
         self._before = self._existing_card()
         parser = Parser.find(language.parser) if language.parser else None
-        self.train = Labelled.read(language.train, parser)
-        self.dev = Labelled.read(language.dev, parser) if language.dev else None
+        read = partial(Labelled.read, parser=parser, needs_mwes=kind.needs_mwes)
+        self.train = read(language.train)
+        self.dev = read(language.dev) if language.dev else None
         vectors = describe_vectors(language.vectors, self.folder) if language.vectors else None
         dev_fingerprint = self.dev.fingerprint if self.dev else None
         shared = digest(
@@ -108,7 +110,7 @@ class Plan:
             if card.categories != self.train.mwes.categories:
                 gold = gold.in_categories(card.categories)
             scores = _dev_scores(result.sentences, gold, result.found.distinct(), result.seen)
-            card.dev_scores = {**scores, "on": result.on}
+            card.dev_scores = {**scores, **result.other_scores, "on": result.on}
         write_card(self.folder, card)
         for name in set(self._before.files if self._before else []) - set(card.files):
             if "/" not in name:

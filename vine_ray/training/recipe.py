@@ -23,6 +23,8 @@ _RECIPES = {
     "accurate": "vine_ray.training.accurate:AccurateRecipe",
     "paper": "vine_ray.training.paper:GlobalRecipe",
     "paper-local": "vine_ray.training.paper:LocalRecipe",
+    "joint": "vine_ray.training.joint:JointRecipe",
+    "atilf": "vine_ray.training.atilf:AtilfRecipe",
 }
 
 
@@ -43,6 +45,7 @@ class Assessment:
     found: Mwes
     seen: Seen
     on: str = "dev"
+    other_scores: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -62,6 +65,7 @@ class Recipe(ABC):
     per_category: ClassVar[bool] = False  # unless the grid says otherwise
     can_share_categories: ClassVar[bool] = True
     needs_vectors: ClassVar[bool] = False
+    needs_mwes: ClassVar[bool] = True  # a parser can learn from a bare treebank
     takes_vectors: ClassVar[bool] = True
     learns_from_dev: ClassVar[bool] = True  # if so, another dev set means other cells
     uses_gpu: ClassVar[bool] = False

@@ -1,0 +1,1 @@
+"""The transition-based parser, and ways to put MWEs into dependency trees."""
