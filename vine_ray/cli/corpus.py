@@ -1,7 +1,7 @@
 """The commands that run a corpus job."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -38,6 +38,7 @@ Columns = Annotated[
         help="What the input calls a column; for raw text, text=NAME,id=NAME.",
     ),
 ]
+Representation = Literal["column", "tokens", "dummy", "labels"]
 PartWords = Annotated[int | None, typer.Option(min=1, help="About how many words make a part.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check inputs, model and output, and estimate the time.")
@@ -106,21 +107,28 @@ def convert(
         list[str] | None,
         typer.Option(help="A labelled corpus of the same words, whose MWEs the output gets."),
     ] = None,
+    mwes_from: Annotated[Representation, typer.Option(help="Where the input has MWEs.")] = "column",
+    mwes_as: Annotated[Representation, typer.Option(help="Where the output gets them.")] = "column",
     columns: Columns = None,
     workers: Workers = None,
     part_words: PartWords = None,
     use_ray: UseRay = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Convert between CoNLL-U, .cupt and Parquet."""
+    """Convert between CoNLL-U, .cupt and Parquet, and between representations of MWEs."""
     from vine_ray.corpus.storage import Location
     from vine_ray.corpus.transfer import LabelTransfer
+    from vine_ray.joint.conversion import Conversion
     from vine_ray.pipelines.worker import Copy
 
     if Location.of(out) in map(Location.of, labels or []):
         raise UserError(f"{out} is also an input, and inputs are never overwritten")
     names = pairs(listed(columns), "--columns")
     step: Step = LabelTransfer(labels, inputs, names) if labels else Copy()
+    if mwes_from != mwes_as:
+        if labels:
+            raise UserError("Use --labels first, and --mwes-from or --mwes-as on its output")
+        step = Conversion(mwes_from, mwes_as)
     reader = _reader(step, part_words, columns)
     _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run)
 

@@ -8,11 +8,12 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, group_offsets, owners
 from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.table import column_of, lengths_of, lists_of, mask_of
+from vine_ray.corpus.table import SCHEMA, column_of, lengths_of, lists_of, mask_of, with_columns
 from vine_ray.corpus.words import Strings, Words
 from vine_ray.trees.forest import ROOT, Forest, build_forest
 
 FIXED = "fixed"
+Span = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Analysis:
             flat &= ~astray
 
 
-def runs(continues: Array) -> list[tuple[int, ...]]:
+def runs(continues: Array) -> list[Span]:
     """Each run of words under the mask, with the word before it."""
     edges = np.flatnonzero(np.diff(continues, prepend=False, append=False)).reshape(-1, 2)
     return [tuple(range(start - 1, stop)) for start, stop in edges.tolist()]
@@ -69,11 +70,27 @@ def renamed(strings: Strings, words: Array | list[int], names: list[str]) -> Str
 
 
 def word_column(
-    table: pa.Table, name: str, words: Words, values: pa.Array, rows: Array
+    table: pa.Table, name: str, offsets: Array, values: pa.Array, rows: Array
 ) -> pa.Array:
-    """The table's column, with the masked rows taken from a value for each of `words`."""
-    fresh = lists_of(words.offsets, values)
-    return fresh if rows.all() else pc.if_else(rows, fresh, column_of(table, name).cast(fresh.type))
+    """The table's column, with the masked rows taken from a value for each word."""
+    fresh = lists_of(offsets, values)
+    if rows.all():
+        return fresh
+    plain = SCHEMA.field(name).type
+    return pc.if_else(rows, fresh.cast(plain), column_of(table, name).cast(plain))
+
+
+def with_labels(table: pa.Table, mwes: Mwes, offsets: Array, rows: Array) -> pa.Table:
+    """With the MWEs of the masked rows replaced. An unlabelled row that gets none stays so."""
+    old = column_of(table, "mwes")
+    unlabelled = mask_of(old.is_null()) & ~sentence_mask(offsets, mwes.words)
+    new = mwes.to_column(offsets, unlabelled)
+    column = pc.if_else(rows, new, old.cast(new.type))
+    return with_columns(table, mwes=column, mwe_text=_cleared(table, "mwe_text", rows))
+
+
+def _cleared(table: pa.Table, name: str, rows: Array) -> pa.Array:
+    return column_of(table, name).take(pa.array(np.arange(len(table)), mask=rows))
 
 
 def stale_columns(table: pa.Table, words: Words, rows: Array) -> dict[str, pa.Array]:
@@ -86,10 +103,9 @@ def stale_columns(table: pa.Table, words: Words, rows: Array) -> dict[str, pa.Ar
     lines = extras.flatten()
     row = np.repeat(np.arange(len(table)), lengths_of(extras))
     kept = ~(rows[row] & mask_of(pc.match_substring_regex(lines.field("line"), r"^\d+\.")))
-    untouched = pa.array(np.arange(len(table)), mask=rows)
     return {
-        "deps": word_column(table, "deps", words, blank, rows),
-        "head_text": column_of(table, "head_text").take(untouched),
+        "deps": word_column(table, "deps", words.offsets, blank, rows),
+        "head_text": _cleared(table, "head_text", rows),
         "extra_lines": lists_of(
             group_offsets(row[kept], len(table)), lines.filter(kept), mask_of(extras.is_null())
         ),

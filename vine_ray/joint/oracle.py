@@ -11,12 +11,11 @@ from vine_ray.arrays import Array, kernel, owners
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.joint import fields as f
 from vine_ray.joint import transitions as t
-from vine_ray.joint.analysis import Analysis, renamed, runs, sentence_mask
+from vine_ray.joint.analysis import Analysis, Span, renamed, runs, sentence_mask
 from vine_ray.joint.engine import STEP_FIELDS, STEPS_PER_WORD, built_mwes, take_step
 from vine_ray.joint.fields import NONE
 from vine_ray.trees.forest import ROOT
 
-Span = tuple[int, ...]
 UNKNOWN_RELATION = "dep"
 
 
@@ -34,7 +33,7 @@ class _Goal(NamedTuple):
 
 
 def projective(analysis: Analysis, counts: Counter[str]) -> Analysis:
-    """One projective tree a sentence. Further roots go under the first; crossing arcs are lifted."""
+    """One projective tree a sentence: later roots go under the first, and arcs are lifted."""
     offsets, head = analysis.offsets, analysis.head.copy()
     roots = np.flatnonzero(head == ROOT)
     first = roots[np.searchsorted(roots, offsets[owners(offsets)[roots]])]

@@ -13,10 +13,9 @@ import pyarrow as pa
 from vine_ray.arrays import Array
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.words import Strings
-from vine_ray.joint.analysis import Analysis, renamed
+from vine_ray.joint.analysis import Analysis, Span, renamed
 from vine_ray.trees.forest import ROOT
 
-Span = tuple[int, ...]
 DUMMY = "mwe"
 # A capital tells a category from a subtype such as `obl:mod`. Any other category gets a prefix.
 _PREFIX = "MWE."
@@ -67,11 +66,14 @@ def from_labels(analysis: Analysis) -> Analysis:
         top[category, word] = top.get((category, head), head)
         groups[category, top[category, word]].append(word)
     spans = [(category, (first, *others)) for (category, first), others in groups.items()]
-    spans = sorted([*analysis.mwes.spans(), *spans], key=lambda mwe: sorted(mwe[1]))
+    mwes = Mwes.from_spans([*analysis.mwes.spans(), *spans])
+    mwes.probability[: len(analysis.mwes)] = analysis.mwes.probability
     bare = [match[1] if match else name for name, match in zip(names, matches, strict=True)]
     relations = Strings.of(pa.array(bare, pa.string()))
     relations = Strings(relations.values, relations.codes[codes])
-    return replace(analysis, relations=relations, mwes=Mwes.from_spans(spans))
+    return replace(
+        analysis, relations=relations, mwes=mwes.take(mwes.first_words.argsort(kind="stable"))
+    )
 
 
 def contiguous(spans: list[Span], left_out: Counter[str]) -> list[int]:

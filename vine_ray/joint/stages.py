@@ -75,5 +75,5 @@ class JointSettings(BaseModel, extra="forbid"):
 
 
 class AtilfSettings(BaseModel, extra="forbid"):
-    cost: float = Field(0.1, gt=0)  # the SVM's C
+    cost: float = Field(0.05, gt=0)  # the SVM's C
     min_count: int = Field(1, ge=1)

@@ -82,5 +82,7 @@ class JointModel(Model):
 def prediction_of(words: Words, analysis: Analysis) -> Prediction:
     table, readable = words.given, ~words.unreadable
     parse = {"head": pa.array(analysis.head_ids()), "deprel": analysis.relation_strings()}
-    columns = {name: word_column(table, name, words, new, readable) for name, new in parse.items()}
+    columns = {
+        name: word_column(table, name, words.offsets, new, readable) for name, new in parse.items()
+    }
     return Prediction(analysis.mwes, columns | stale_columns(table, words, readable))

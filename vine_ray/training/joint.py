@@ -55,12 +55,12 @@ class JointRecipe(Recipe):
 
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
         settings, counts, tagged = self.settings, Counter[str](), tagged_nodes(train.words)
-        if len(train.words) == len(train.table):
-            raise UserError(f"{self.card.language}: a parser needs sentences of several words")
         mwes = train.mwes.in_categories(self.card.categories)
         gold = replace(Analysis.of(train.words), mwes=mwes)
         tree = self._tree_to_learn(gold, counts)
         fixed, nothing = tree.continues_fixed(), np.zeros(len(train.words), bool)
+        if (fixed | (tree.head == ROOT)).all():
+            raise UserError(f"{self.card.language}: the training data has no arcs to learn from")
         if settings.fixed != "arcs":
             counts["fixed arcs kept as plain arcs"] += int(sum(tree.has_relation("fixed") & ~fixed))
         tables, decisions = {}, {}
