@@ -138,6 +138,16 @@ def test_tokens_come_back_exactly(text):
     assert render_text(back, "cupt") == render_text(corpus(text), "cupt")
 
 
+def test_tokens_keep_other_columns_and_gain_misc():
+    text = b"# global.columns = ID FORM NE PARSEME:MWE\n1\ta\tB\t1:V\n2\tb\tI\t1\n\n"
+    back = Conversion(source="tokens")(converted(parse_text(text), "tokens")[0])
+    assert render_text(back, "cupt").endswith(b"1\ta\tB\t1:V\t_\n2\tb\tI\t1\t_\n\n")
+
+
+def test_a_tree_with_no_mwe_label_becomes_a_sentence_with_no_mwe():
+    assert brief(Conversion(source="labels")(corpus("1 a 0 root _"))) == ["1 a 0 root *"]
+
+
 def test_a_new_parse_of_the_tokens_is_kept():
     text = render_text(converted(SENTENCE, "tokens")[0], "cupt").replace(b"4\tdet", b"6\tobl")
     assert brief(Conversion(source="tokens")(parse_text(text)))[2:4] == [

@@ -110,7 +110,7 @@ class _Run:
         if self.text_format == "cupt":
             gained = [
                 name
-                for name in ("HEAD", "DEPREL")  # a parser's work, if the input had no such column
+                for name in ("HEAD", "DEPREL", "MISC")  # our work, if the input had no such column
                 if name not in self.read_as and pc.not_equal(fields[name], "_").true_count
             ]
             columns = tuple(dict.fromkeys([*self.read_as, *gained, MWE_COLUMN]))

@@ -30,7 +30,7 @@ def arc_keys(nodes: Array, parse: Analysis) -> Array:
         own[:, f.SUFFIX] * 31 + shape,
         shape,
     ]
-    return np.stack(keys, 1) * 8 + np.arange(len(keys))
+    return np.stack([key * 8 + kind for kind, key in enumerate(keys)], 1)
 
 
 def gold_arcs(gold: Analysis) -> Array:

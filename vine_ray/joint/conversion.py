@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.corpus.table import mask_of, with_columns
+from vine_ray.corpus.table import column_of, mask_of, with_columns
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.joint.analysis import (
@@ -49,9 +49,7 @@ class Conversion:
         if self.source == "tokens":
             table = from_tokens(table)
         elif self.source != "column":
-            words = Words(table)
-            before = Analysis.of(words)
-            table = _rewritten(words, before, from_labels(before))
+            table = _out_of_tree(Words(table))
         if self.target == "tokens":
             table = to_tokens(table, left_out)
         elif self.target != "column":
@@ -60,6 +58,15 @@ class Conversion:
             for reason, count in left_out.items():
                 counts[f"{reason} MWEs left as they were"] += count
         return table
+
+
+def _out_of_tree(words: Words) -> pa.Table:
+    """A tree with no MWE label says that there is no MWE, so its sentence is labelled too."""
+    before = Analysis.of(words)
+    table = _rewritten(words, before, from_labels(before))
+    mwes = column_of(table, "mwes")
+    plain = mask_of(mwes.is_null()) & ~words.unparsed & (np.diff(words.offsets) > 0)
+    return with_columns(table, mwes=pc.if_else(plain, pa.scalar([], mwes.type), mwes))
 
 
 def _into_tree(words: Words, dummy: bool, left_out: Counter[str]) -> pa.Table:

@@ -37,18 +37,18 @@ def parse(
     categories: Classifier,
 ) -> Array:
     """Take the best legal move until none is left. Returns the steps; the arcs are in `nodes`."""
-    steps = np.empty((STEPS_PER_WORD * offsets[-1], STEP_FIELDS), np.int32)
+    steps = np.empty((STEPS_PER_WORD * offsets[-1], STEP_FIELDS), np.int64)
     registers, count = np.empty(f.REGISTERS, np.int64), 0
     values, keys = np.empty(MAX_VALUES, np.int64), np.empty(MAX_VALUES, np.int32)
     widest = max(moves.matrix.shape[1], relations.matrix.shape[1], categories.matrix.shape[1])
     scores = np.empty(widest, np.float32)
     for sentence in np.flatnonzero(offsets[1:] > offsets[:-1]):
-        t.begin(registers, offsets[sentence], np.int64(NO_FOLD))
+        t.begin(registers, offsets[sentence], NO_FOLD)
         while True:
             legal = t.legal_moves(system, nodes, registers)
             if not legal:
                 break
-            move = label = np.int64(0)
+            move = label = 0
             if legal & legal - 1:
                 observe(nodes, registers, lexicon, legal)
                 extract(nodes, registers, moves.templates, values, keys)
@@ -60,7 +60,7 @@ def parse(
                 labeller = relations if 1 << move & t.ARCS else categories
                 observe_move(nodes, registers, move)
                 extract(nodes, registers, labeller.templates, values, keys)
-                label = best_class(labeller, keys, scores, np.int64(-1))
+                label = best_class(labeller, keys, scores, -1)
             take_step(system, nodes, registers, legal, move, label, steps[count])
             count += 1
     return steps[:count]
@@ -81,12 +81,12 @@ def replay(
     registers, values = np.empty(f.REGISTERS, np.int64), np.empty(MAX_VALUES, np.int64)
     count = example = 0
     for sentence in np.flatnonzero(offsets[1:] > offsets[:-1]):
-        t.begin(registers, offsets[sentence], sentence % FOLDS)
+        t.begin(registers, offsets[sentence], int(sentence) % FOLDS)
         while True:
             legal = t.legal_moves(system, nodes, registers)
             if not legal:
                 break
-            move, label = np.int64(steps[count, MOVE]), np.int64(steps[count, LABEL])
+            move, label = steps[count, MOVE], steps[count, LABEL]
             if wanted[count]:
                 observe(nodes, registers, lexicon, legal)
                 observe_move(nodes, registers, move)
@@ -99,7 +99,7 @@ def replay(
 
 def built_mwes(nodes: Array, steps: Array, categories: tuple[str, ...]) -> Mwes:
     """Every unit that got a category, embedded ones too."""
-    named = steps[1 << steps[:, MOVE] & WITH_CATEGORY > 0].astype(np.int64)
+    named = steps[1 << steps[:, MOVE] & WITH_CATEGORY > 0]
     offsets = offsets_of(named[:, SIZE])
     words = _unit_words(nodes, named[:, UNIT].copy(), offsets)
     return Mwes(offsets, words, named[:, LABEL], categories, np.full(len(named), np.nan, "float32"))

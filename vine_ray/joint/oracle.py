@@ -130,7 +130,7 @@ def _goal(gold: Analysis, mwes: Mwes, continues: Array) -> _Goal:
 
 @kernel
 def _follow(system: int, nodes: Array, offsets: Array, goal: _Goal) -> Array:
-    steps = np.empty((STEPS_PER_WORD * offsets[-1], STEP_FIELDS), np.int32)
+    steps = np.empty((STEPS_PER_WORD * offsets[-1], STEP_FIELDS), np.int64)
     registers, count = np.empty(f.REGISTERS, np.int64), 0
     for sentence in np.flatnonzero(offsets[1:] > offsets[:-1]):
         t.begin(registers, offsets[sentence], NONE)

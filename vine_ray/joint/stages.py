@@ -56,7 +56,7 @@ class JointSettings(BaseModel, extra="forbid"):
             early = self.fixed == "before", self.others == "before"
             system = system_of(arcs=False, fixed=early[0], non_fixed=early[1])
             stages.append(Stage(BEFORE, system, _LEXICAL_ALONE + templates.FIXED))
-        fixed, others = self.fixed == "merge", self.others == "merge"
+        fixed, arcs, others = self.fixed == "merge", self.fixed == "arcs", self.others == "merge"
         explicit, labels = self.complete == "explicit", self.others == "labels"
         stages.append(
             Stage(
@@ -64,9 +64,10 @@ class JointSettings(BaseModel, extra="forbid"):
                 system_of(arcs=True, fixed=fixed, non_fixed=others, explicit=explicit),
                 templates.SYNTAX
                 + templates.FIXED * fixed
+                + templates.FIXED_ARCS * arcs
                 + templates.LEXICAL * others
                 + templates.WAITING * explicit,
-                templates.RELATIONS + templates.MWE_RELATIONS * labels,
+                templates.RELATIONS + templates.MWE_RELATIONS * (labels or arcs),
             )
         )
         if self.others == "after":

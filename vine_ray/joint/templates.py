@@ -67,6 +67,13 @@ can_fuse+l0.form+l1.form+b0.sign can_fuse+l0.lemma+l1.lemma+l1.previous.lemma
 known_next+l0.tag+b0.tag known+known_next+known_pair l0.form+b0.form+b1.form
 """
 
+# The same knowledge for a parser that builds fixed MWEs from arcs, so that comparisons are fair.
+FIXED_ARCS = """
+known_pair+gap l0.form+l1.form+gap l0.tag+l1.tag+known_pair+gap l0.form+l1.form+b0.sign
+l0.form+l1.form+l1.right.form l0.lemma+l1.lemma+l1.previous.lemma known_next+l0.tag+b0.tag
+known+known_next+known_pair l0.form+b0.form+b1.form
+"""
+
 LEXICAL = """
 l0.bag l0.bag+l1.bag l0.bag+l1.tag l0.tag+l1.bag l0.tag+l1.tag+l0.category+l1.category
 l0.tag+l1.tag+l2.tag l0.category+known l1.category+known_pair+gap known_pair+in_step
@@ -115,7 +122,7 @@ move+child.tag+b0.sign move+child.tag+parent.tag+s2.sign move+child.kind+parent.
 move+child.sign+child.next.sign move+child.sign+b0.sign+parent.tag
 """
 
-# For relations that carry an MWE's category.
+# For relations that mark an MWE.
 MWE_RELATIONS = "known_pair known_pair+child.tag+parent.tag known_pair+move+distance"
 
 CATEGORIES = """

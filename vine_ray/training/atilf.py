@@ -42,13 +42,13 @@ class AtilfRecipe(Recipe):
         nodes = with_parse(tagged_nodes(train.words), gold.head, gold.relations)
         no_fixed = np.zeros(len(train.words), bool)
         tables, examples = stage_examples(
-            OVER_A_PARSE, nodes, gold, no_fixed, self.settings.min_count, counts
+            OVER_A_PARSE, nodes, gold, no_fixed, no_fixed, self.settings.min_count, counts
         )
         report_simplified(self.card, counts)
         return Prepared(tables, examples, dev)
 
     def train(self, examples: dict[str, Examples], cell: Cell, monitor: Monitor) -> Tensors:
-        tensors = {}
+        tensors: Tensors = {}
         for done, (name, decision) in enumerate(examples.items(), 1):
             tensors |= under(name, _train_svm(decision, self.settings.cost, cell.seed)._asdict())
             monitor.epoch_done(done, len(examples), 0.0, dict)

@@ -63,13 +63,15 @@ class JointRecipe(Recipe):
             raise UserError(f"{self.card.language}: the training data has no arcs to learn from")
         if settings.fixed != "arcs":
             counts["fixed arcs kept as plain arcs"] += int(sum(tree.has_relation("fixed") & ~fixed))
-        tables, decisions = {}, {}
+        tables: Tensors = {}
+        decisions: dict[str, Examples] = {}
         for name, stage in settings.stages().items():
             as_tokens = {BEFORE: settings.fixed == "before", PARSER: settings.fixed != "arcs"}
             own, examples = stage_examples(
                 stage,
                 with_parse(tagged, tree.head, tree.relations) if name == AFTER else tagged,
                 replace(tree, mwes=mwes),
+                fixed,
                 fixed if as_tokens.get(name) else nothing,
                 settings.min_count,
                 counts,
@@ -108,7 +110,7 @@ class JointRecipe(Recipe):
         def epoch_done(error: float) -> None:
             monitor.epoch_done(next(done), epochs, error, dict)
 
-        tensors = {}
+        tensors: Tensors = {}
         for name, decision in examples.decisions.items():
             weights = train_perceptron(decision, self.settings, cell.seed, epoch_done)
             tensors |= under(name, weights._asdict())

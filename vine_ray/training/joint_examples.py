@@ -32,16 +32,18 @@ def stage_examples(
     stage: Stage,
     nodes: Array,
     gold: Analysis,
+    fixed: Array,
     continues: Array,
     min_count: int,
     counts: Counter[str],
 ) -> tuple[Tensors, dict[str, Examples]]:
     """What the stage's cells share, and examples of each decision.
 
-    `continues` masks fixed MWEs. A stage with no Merge-F gets them as single tokens.
+    `fixed` masks the later words of fixed MWEs for the lexicon, and `continues` those that the
+    stage treats as one token. With no Merge-F, it gets these already merged.
     """
     spans = [span for _, span in gold.mwes.spans()]
-    bags, status = count_bags(nodes[:, fields.BAG], owners(gold.offsets), runs(continues), spans)
+    bags, status = count_bags(nodes[:, fields.BAG], owners(gold.offsets), runs(fixed), spans)
     if not stage.system & 1 << transitions.MERGE_F:
         nodes = with_tokens(nodes, continues)
     steps, built = derive(stage.system, nodes, gold, continues)
@@ -67,7 +69,7 @@ def stage_examples(
             answer, allowed = move[wanted], legal[wanted]
             tables[decision] = np.arange(transitions.MOVES)
         else:
-            answer, allowed = steps[wanted, engine.LABEL], np.full(len(keys), -1, np.int32)
+            answer, allowed = steps[wanted, engine.LABEL], np.full(len(keys), -1)
             tables[decision] = np.unique(answer)
         rows = Index.of(kept).rows(keys)
         examples[f"{stage.name}/{decision}"] = Examples(kept, rows, answer, allowed)
