@@ -39,7 +39,8 @@ class Classifier(NamedTuple):
         index = Index.of(distinct)
         matrix = np.zeros((len(distinct), padded(choices.max(initial=0) + 1)), np.float32)
         np.add.at(matrix.ravel(), index.rows(keys) * np.int64(matrix.shape[1]) + classes, values)
-        return cls(templates, index.slots, matrix, np.array(choices, np.int64))
+        slots = index.slots.astype(np.int32)  # the keys fit, and twice as many stay in the cache
+        return cls(templates, slots, matrix, np.array(choices, np.int64))
 
 
 def padded(classes: int) -> int:
