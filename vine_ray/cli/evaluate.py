@@ -28,12 +28,17 @@ def evaluate(
     diversity: Annotated[
         bool, typer.Option("--diversity", help="Add the diversity of the correct MWE types.")
     ] = False,
+    attachment: Annotated[
+        bool,
+        typer.Option("--attachment", help="Add UAS, LAS and fixed-MWE F1, even for equal parses."),
+    ] = False,
     samples: Annotated[int, typer.Option(min=100, max=200_000, help="Resamples to draw.")] = 10_000,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the resampling.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Print the official PARSEME scores, and a macro-average if there are several languages."""
     from vine_ray.corpus.reading import read_corpus
+    from vine_ray.evaluation.attachment import evaluate_attachment
     from vine_ray.evaluation.parseme import Seen
     from vine_ray.evaluation.study import Study, Trial, describe_average, macro_average
 
@@ -57,9 +62,16 @@ def evaluate(
     study = Study(bootstrap, diversity, samples, seed)
     records, texts = [], []
     for trial in trials:
-        official, figures = trial.official, study.figures([trial])
-        records.append({**official.to_json(), **figures})
-        texts.append(f"{official}\n{study.describe(figures)}")
+        record, text = {}, ""
+        if trial.has_mwes or not (attachment or trial.parses_differ):
+            figures = study.figures([trial])
+            record = {**trial.official.to_json(), **figures}
+            text = f"{trial.official}\n{study.describe(figures)}"
+        if attachment or trial.parses_differ:
+            arcs = evaluate_attachment(trial.gold, trial.predicted)
+            record["attachment"], text = arcs.to_json(), f"{text}{arcs}\n"
+        records.append(record)
+        texts.append(text)
     record, text = records[0], texts[0]
     if several:
         averages, figures = macro_average(trials), study.figures(trials)

@@ -87,6 +87,8 @@ def summary(card: "Card") -> str:
             f". On {card.dev_scores['on']}: P={score['precision']:.4f} "
             f"R={score['recall']:.4f} F={score['f1']:.4f}"
         )
+    if arcs := card.dev_scores.get("attachment"):
+        line += f". UAS={arcs['uas']:.4f} LAS={arcs['las']:.4f}"
     return line
 
 

@@ -30,6 +30,18 @@ class Trial:
     def official(self) -> Evaluation:
         return evaluate_tables(self.gold, self.predicted, self.seen)
 
+    @property
+    def has_mwes(self) -> bool:
+        return self.gold["mwes"].null_count < len(self.gold)
+
+    @cached_property
+    def parses_differ(self) -> bool:
+        """Whether the system made a parse of its own, so that there is one to score."""
+        gold, predicted = Words(self.gold), Words(self.predicted)
+        check_aligned(gold, predicted)
+        both_parsed = (gold.head_ids >= 0).any() and (predicted.head_ids >= 0).any()
+        return bool(both_parsed and (gold.head_ids != predicted.head_ids).any())
+
     @cached_property
     def counts(self) -> Array:
         return self._counts(self.predicted)

@@ -127,7 +127,7 @@ class Featuriser:
         )
         position = np.full(size, -1, np.int32)
         position[places[""]] = np.arange(len(alone))
-        found = {}
+        found: dict[str, Attribute] = {}
         for name, row in zip((*templates.ARC_TALLIES, "joined", "alone"), codes, strict=True):
             found |= _tally_attributes(name, (position, row))
         return found

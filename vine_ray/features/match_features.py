@@ -34,8 +34,12 @@ def describe_matches(
     matches: Matches, head: Array, attributes: dict[str, Attribute]
 ) -> tuple[Array, Array]:
     """Keys to count matches under, [views, matches]; and their extent, pattern, gap and tags."""
-    members = [values_at(attributes[name], matches.words) for name in ("lemma", "form", "upos")]
-    return _describe(matches, head, *members, values_at(attributes["relation"], matches.arcs))
+    lemmas, forms, tags = (
+        values_at(attributes[n], matches.words) for n in ("lemma", "form", "upos")
+    )
+    return _describe(
+        matches, head, lemmas, forms, tags, values_at(attributes["relation"], matches.arcs)
+    )
 
 
 def span_patterns(
@@ -145,4 +149,4 @@ def _best_matches(
 @kernel
 def entry_keys(entries: Array) -> Array:
     """The keys of the `entry` view."""
-    return np.array([mix(np.int64(entry), 0) for entry in entries])
+    return np.array([mix(int(entry), 0) for entry in entries])

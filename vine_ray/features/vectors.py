@@ -106,7 +106,8 @@ def _with_subwords(
                 opening = at
                 while at == opening or (at < stop and data[at] & 0xC0 == 0x80):
                     # fastText's FNV-1a takes bytes as signed.
-                    key = ((key ^ np.int8(data[at])) & 0xFFFFFFFF) * 16777619 & 0xFFFFFFFF
+                    signed = int(data[at]) - 256 * int(data[at] >> 7)
+                    key = ((key ^ signed) & 0xFFFFFFFF) * 16777619 & 0xFFFFFFFF
                     at += 1
                 if length >= shortest and not (length == 1 and (first == start or at == stop)):
                     total += matrix[len(matrix) - buckets + key % buckets]

@@ -46,7 +46,7 @@ _NESTED = 0.6  # the probability that an MWE needs to stand inside or around a l
 
 
 class Decision(BaseModel):
-    offset: float = 0.75  # on node scores, when the CRF proposes
+    offset: float = 1.25  # on node scores, when the CRF proposes
     threshold: float = 0.4
     new_threshold: float = 0.3  # for a span that is not in the lexicon
     weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category

@@ -13,9 +13,9 @@ from vine_ray.features.hashing import ABSENT, Index
 from vine_ray.models.selection import PRIOR, Decision, Selector
 from vine_ray.training.data import Labelled
 
-_OFFSETS = (0.75, 0.25, 1.25)
+_OFFSETS = (1.25, 2.0)  # generous: the selection can turn a proposal down, but cannot add one
 # Of the threshold, for unseen MWEs. F1 is flat around its peak, while unseen F1 is still rising.
-_NEW_SHARE = 0.75
+_NEW_SHARE = 0.85
 _PULL_TO_PRIOR = 4.0
 _NEWTON_STEPS = 25
 
