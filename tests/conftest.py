@@ -6,6 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import conllu
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -88,6 +89,38 @@ def train_sample(sample, isolated, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(train_sample):
     return train_sample(seeds=[1, 2], settings={"epochs": 4})
+
+
+@pytest.fixture(scope="session")
+def pipeline(sample, tmp_path_factory):
+    """A tiny English pipeline: a parser trained on the sample, and a table of lemmas and tags."""
+    import spacy
+    from spacy.tokens import Doc
+    from spacy.training import Example
+
+    spacy.util.fix_random_seed(0)
+    nlp, docs, entries = spacy.blank("en"), [], {}
+    for sentence in conllu.parse((sample / "train.cupt").read_text()):
+        entries |= {w["form"].lower(): {"LEMMA": w["lemma"], "POS": w["upos"]} for w in sentence}
+        heads = [(word["head"] or word["id"]) - 1 for word in sentence]
+        deps = [word["deprel"] if word["head"] else "ROOT" for word in sentence]
+        docs.append(Doc(nlp.vocab, [word["form"] for word in sentence], heads=heads, deps=deps))
+    triples = [Doc.from_docs(docs[at : at + 3]) for at in range(0, len(docs), 3)]
+    examples = [Example(Doc(nlp.vocab, [token.text for token in doc]), doc) for doc in triples]
+    small = {"hidden_width": 32, "tok2vec": {"width": 32, "depth": 2, "embed_size": 500}}
+    defaults = nlp.get_factory_meta("parser").default_config["model"]
+    small["tok2vec"] = {**defaults["tok2vec"], **small["tok2vec"]}
+    nlp.add_pipe("parser", config={"model": {**defaults, **small}, "min_action_freq": 1})
+    optimizer = nlp.initialize(lambda: examples)
+    optimizer.learn_rate = 0.005
+    for batch in spacy.util.minibatch(examples * 3, 8):
+        nlp.update(batch, sgd=optimizer)
+    ruler = nlp.add_pipe("attribute_ruler")
+    for form, attributes in entries.items():
+        ruler.add([[{"LOWER": form}]], attributes)
+    folder = tmp_path_factory.mktemp("spacy") / "tiny"
+    nlp.to_disk(folder)
+    return folder
 
 
 @dataclass

@@ -17,6 +17,18 @@ import psutil
 from vine_ray.pipelines.runtime import LOOPBACK
 
 RAY = str(Path(sys.executable).with_name("ray"))
+# `ray start` refuses to add a node while Ray is kept to loopback.
+WORKER_NODE = """
+import signal, sys
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+ports = dict(min_worker_port=0, max_worker_port=0, dashboard_agent_listen_port=0)
+sizes = dict(num_cpus=1, object_store_memory=300_000_000)
+node = Node(RayParams(gcs_address=sys.argv[1], node_ip_address="127.0.0.1", **ports, **sizes))
+print("Ray runtime started")
+signal.pause()
+"""
 
 
 def free_port():
@@ -102,7 +114,8 @@ class Cluster:
             "RAY_health_check_failure_threshold": "3",
         }
         self.head = self._start(
-            "--head",
+            *(RAY, "start", "--block", "--head", "--node-ip-address=127.0.0.1"),
+            *("--object-store-memory=300000000", "--min-worker-port=0", "--max-worker-port=0"),
             "--num-cpus=0",
             f"--port={self.port}",
             f"--dashboard-port={self.dashboard}",
@@ -110,10 +123,9 @@ class Cluster:
             f"--ray-client-server-port={free_port()}",
         )
 
-    def _start(self, *options):
+    def _start(self, *line):
         home = Path(tempfile.mkdtemp(dir=self.folder))
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks metadata addresses
-        common = ["--block", "--node-ip-address=127.0.0.1", "--object-store-memory=300000000"]
         private = {
             "HOME": str(home),
             "VINE_RAY_CACHE": str(home / "cache"),
@@ -121,7 +133,7 @@ class Cluster:
         }
         with (home / "log").open("w") as log:
             process = subprocess.Popen(
-                [RAY, "start", *common, "--min-worker-port=0", "--max-worker-port=0", *options],
+                line,
                 env={**self.environment, **private},
                 cwd=home,
                 stdout=log,
@@ -132,8 +144,7 @@ class Cluster:
         return process
 
     def add_node(self):
-        options = f"--address=127.0.0.1:{self.port}", "--dashboard-agent-listen-port=0"
-        self.nodes.append(self._start("--num-cpus=1", *options))
+        self.nodes.append(self._start(sys.executable, "-c", WORKER_NODE, f"127.0.0.1:{self.port}"))
 
     def kill_node(self):
         kill_tree(self.nodes.pop(0))

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 
@@ -30,11 +31,13 @@ def written(folder):
 def test_a_killed_actor_then_ctrl_c_then_a_killed_driver(cli, model, corpus, tmp_path):
     out, line = (
         tmp_path / "out",
-        ["annotate", corpus, "--model", model, "--part-words", 80, "--out"],
+        ["annotate", corpus, "--model", model, "--part-words", 150, "--out"],
     )
     cli(*line, tmp_path / "unbroken", "--no-ray")
 
-    driver = start(*line, out, "--ray")
+    # A shell starts background jobs, as CI may, with Ctrl-C ignored.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    driver = start(*line, out, "--ray", preexec_fn=listen)
     wait_until(lambda: len(written(out)) > 5)
     descendants(driver, "MapWorker")[0].kill()
     wait_until(lambda: len(written(out)) > 40)

@@ -8,7 +8,8 @@ import sys
 from statistics import fmean
 
 import numpy as np
-from common import WORK, corpus, print_table, score, vine_ray
+from common import WORK, corpus, percent, print_table, score, vine_ray
+from tables import CATEGORIES, category
 
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.reading import read_corpus
@@ -16,7 +17,6 @@ from vine_ray.corpus.reading import read_corpus
 MAIN = ["de", "fr", "pl"]
 LANGUAGES = {"fast": [*MAIN, "hr", "ga", "en"], "vectors": MAIN, "accurate": [*MAIN, "en"]}
 VECTORS = {"de": "de_core_news_lg", "fr": "fr_core_news_md", "pl": "pl_core_news_md"}
-CATEGORIES = ["VID", "LVC.full", "VPC.full", "IRV", "IAV"]
 
 
 def training_files(language):
@@ -32,10 +32,6 @@ def train(language, models, *options):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     vine_ray("train", "--lang", language, *files, *dev, "--out", models, "--no-ray", *options)
     return models / language, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
-def percent(scores, figure="f1"):
-    return f"{100 * scores[figure]:.1f}" if scores else "-"
 
 
 def calibration(kind, languages):
@@ -64,9 +60,11 @@ def main(kind, *languages):
         model, seconds = train(language, WORK / kind, *options)
         scores = score(model, language, "test", training_files(language))
         results[language] = scores["mwe"], scores["subsets"]["Unseen-in-train"]
-        overall = [percent(scores["mwe"], figure) for figure in ("precision", "recall", "f1")]
-        kinds = [percent(scores["categories"].get(name, {}).get("mwe")) for name in CATEGORIES]
-        rows.append([language, *overall, percent(results[language][1]), *kinds, round(seconds)])
+        overall = [percent(scores["mwe"][figure]) for figure in ("precision", "recall", "f1")]
+        kinds = [category(scores, name) for name in CATEGORIES]
+        rows.append(
+            [language, *overall, percent(results[language][1]["f1"]), *kinds, round(seconds)]
+        )
         print(rows[-1], file=sys.stderr, flush=True)
     if set(MAIN) <= set(results):
         means = [f"{100 * fmean(results[name][n]['f1'] for name in MAIN):.1f}" for n in (0, 1)]

@@ -2,10 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
+
+import pyarrow.parquet as pq
 
 SHARED = Path(os.environ.get("VINE_RAY_SHARED", "../shared")).resolve()
 DATA = SHARED / "data"
@@ -45,8 +49,59 @@ def grown(language: str, words: int, shards: int = 10) -> Path:
     return folder
 
 
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
 def print_table(header: list[str], rows: list[list[object]]) -> None:
     """Markdown, ready for the docs."""
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def fresh(name: str) -> Path:
+    """A path in a scratch folder that has just been emptied."""
+    shutil.rmtree(WORK / "scratch", ignore_errors=True)
+    (WORK / "scratch").mkdir(parents=True)
+    return WORK / "scratch" / name
+
+
+def as_parquet(text: Path) -> Path:
+    vine_ray("convert", text, "--out", out := text.with_name(f"{text.name}-parquet"), "--no-ray")
+    return out
+
+
+def linked(folder: Path, times: int) -> Path:
+    """The same files several times over. Nothing is cached between parts, so this is no easier."""
+    out = folder.with_name(f"{folder.name}-x{times}")
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir()
+    for file in folder.glob("[!_]*"):
+        for copy in range(times):
+            os.link(file, out / f"{copy}-{file.name}")
+    return out
+
+
+def seconds_of(action, repeats: int = 1) -> float:
+    """The shortest of several runs."""
+    return min(timeit.repeat(action, "gc.enable()", number=1, repeat=repeats))
+
+
+def copy_speed(parquet: Path) -> float:
+    """Words a second at which one core reads these files and writes them again with zstd."""
+    words, started = 0, time.perf_counter()
+    for file in sorted(parquet.glob("*.parquet"))[:12]:
+        table = pq.read_table(file, use_threads=False)
+        pq.write_table(table, WORK / "copy.parquet", compression="zstd")
+        words += sum(len(chunk.values) for chunk in table["form"].chunks)
+    return words / (time.perf_counter() - started)
+
+
+def run_parts(*parts) -> None:
+    """Run the functions that the command line names, or all of them."""
+    named = {part.__name__: part for part in parts}
+    if not set(sys.argv[1:]) <= set(named):
+        sys.exit(f"Choose from: {', '.join(named)}")
+    for name in sys.argv[1:] or named:
+        named[name]()

@@ -4,13 +4,13 @@ python scripts/benchmarks/joint.py [accuracy] [speed] [atilf] [talk]
 """
 
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-from common import DATA, WORK, corpus, grown, print_table, score, vine_ray
+from common import DATA, WORK, corpus, grown, percent, print_table, run_parts, score, vine_ray
+from tables import LANGUAGES, print_paper_tables
 
 from vine_ray.corpus.reading import read_corpus
 from vine_ray.corpus.table import count_words
@@ -19,12 +19,6 @@ from vine_ray.models.annotator import Annotator
 from vine_ray.models.loading import SavedModel
 
 MODELS = WORK / "joint"
-LANGUAGES = ("de", "fr", "pl")
-CHALLENGES = (
-    *("Continuous", "Discontinuous", "Multi-token", "Single-token"),
-    *("Seen-in-train", "Unseen-in-train", "Variant-of-train", "Identical-to-train"),
-)
-CATEGORIES = ("VID", "LVC.full", "VPC.full", "IRV", "IAV")
 SPEED_WORDS = 1_000_000
 
 
@@ -33,10 +27,6 @@ def train(preset: str, language: str) -> tuple[Path, float]:
     files = "--train", corpus(language, "train"), "--dev", corpus(language, "dev")
     options = "--preset", preset, "--out", MODELS / preset, "--no-ray"
     return MODELS / preset / language, vine_ray("train", "--lang", language, *files, *options)[1]
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}"
 
 
 def accuracy() -> None:
@@ -74,39 +64,9 @@ def speed() -> None:
 
 def atilf() -> None:
     """Its rows in Tables 1 to 4 of Waszczuk et al. (2019)."""
-    models = {language: train("atilf", language)[0] for language in LANGUAGES}
-    results = {
-        part: [score(models[name], name, part, [corpus(name, "train")]) for name in LANGUAGES]
-        for part in ("dev", "test")
-    }
-    header = [f"{name} {measure}" for name in (*LANGUAGES, "mean") for measure in "PRF"]
-    for part, scores in results.items():
-        rows = []
-        for level, name in (("mwe", "MWE-based"), ("token", "Token-based")):
-            pairs = [(s[level]["precision"], s[level]["recall"]) for s in scores]
-            pairs.append(tuple(map(statistics.mean, zip(*pairs, strict=True))))
-            cells = [x for pair in pairs for x in (*pair, statistics.harmonic_mean(pair))]
-            rows.append([name, *map(percent, cells)])
-        print_table([part, *header], rows)
-    print_table(list(CHALLENGES), [[challenge(results["test"], name) for name in CHALLENGES]])
-    print_table(
-        ["test", *CATEGORIES],
-        [
-            [language, *[category(scores, name) for name in CATEGORIES]]
-            for language, scores in zip(LANGUAGES, results["test"], strict=True)
-        ],
-    )
-
-
-def challenge(results: list[dict], name: str) -> str:
-    """As in the paper, one-word MWEs are scored on German alone."""
-    chosen = results[:1] if name == "Single-token" else results
-    return percent(statistics.mean(scores["subsets"][name]["f1"] for scores in chosen))
-
-
-def category(scores: dict, name: str) -> str:
-    found = scores["categories"].get(name, {}).get("mwe")
-    return percent(found["f1"]) if found and found["gold"] else ""
+    for language in LANGUAGES:
+        train("atilf", language)
+    print_paper_tables(MODELS / "atilf")
 
 
 def talk() -> None:
@@ -116,8 +76,4 @@ def talk() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, speed, atilf, talk)}
-    if not set(sys.argv[1:]) <= set(parts):
-        sys.exit(__doc__)
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(accuracy, speed, atilf, talk)

@@ -120,7 +120,7 @@ class Location:
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
         filesystem, path = self.resolve()
-        return bytes(filesystem.cat_file(path, start, end))
+        return bytes(filesystem.cat_file(path, start=start, end=end))
 
     @contextmanager
     def open(self, *, decompress: bool = True) -> Iterator[IO[bytes]]:

@@ -72,7 +72,7 @@ def _slot(slots: Array, key: int) -> int:
 
 @kernel
 def find(slots: Array, key: int) -> int:
-    return slots[_slot(slots, key), 1]  # type: ignore[no-any-return]
+    return slots[_slot(slots, key), 1]
 
 
 @kernel

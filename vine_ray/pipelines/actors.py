@@ -124,7 +124,7 @@ class _Actor:
     @cached_property
     def _work(self) -> Callable[[Task], Task | Outcome]:
         worker = pickle.loads(ray.get(ray.get(self._desk.worker.remote())))
-        return getattr(worker, self._stage)  # type: ignore[no-any-return]
+        return getattr(worker, self._stage)
 
     def __call__(self, batch: pa.Table) -> Iterator[pa.Table]:
         for task in map(pickle.loads, batch["task"].to_pylist()):

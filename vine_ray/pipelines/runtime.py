@@ -27,7 +27,8 @@ _QUICK_AND_QUIET = {
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
-    "RAY_DISABLE_IMPORT_WARNING": "1",
+    "RAY_BACKEND_LOG_LEVEL": "fatal",  # else each actor pool prints an error that is none
+    "RAY_enable_output_error_log_if_still_retry": "0",
 }
 
 
@@ -71,7 +72,8 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 def ray_session() -> Iterator[None]:
     """Enter on the main thread: a local Ray's processes die with the thread that starts them."""
     address = os.environ["RAY_ADDRESS"] if in_ray_job() else _started_here()
-    with _environment({**_QUICK_AND_QUIET, **({} if address else LOOPBACK)}):
+    defaults = {name: os.environ.get(name, value) for name, value in _QUICK_AND_QUIET.items()}
+    with _environment({**defaults, **({} if address else LOOPBACK)}):
         import ray
 
         if ray.is_initialized():

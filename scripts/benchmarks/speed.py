@@ -1,0 +1,245 @@
+"""Speed beside a baseline from the same run: scripts/benchmark speed [PART...]
+
+`paper` needs the models of `scripts/benchmark paper`, and `accurate` those of
+`scripts/benchmark accuracy accurate de`. Run nothing else meanwhile.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import conllu
+import psutil
+import torch
+from accuracy import train
+from common import (
+    CLI,
+    WORK,
+    as_parquet,
+    copy_speed,
+    corpus,
+    fresh,
+    grown,
+    linked,
+    print_table,
+    run_parts,
+    seconds_of,
+    vine_ray,
+)
+from torch.nn.functional import leaky_relu
+
+from vine_ray.corpus.mwes import Mwes
+from vine_ray.corpus.reading import read_corpus
+from vine_ray.corpus.storage import Location
+from vine_ray.corpus.words import Words
+from vine_ray.features.encoder import load_tokenizer, quickest_type
+from vine_ray.models.annotator import Annotator
+from vine_ray.models.loading import SavedModel
+from vine_ray.models.paper import paper_inputs
+from vine_ray.trees.forest import build_forest
+from vine_ray.trees.viterbi import best_mwes
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+from tests.servers import Minio
+
+torch.set_num_threads(1)
+MILLION = 1_000_000
+
+
+def text():
+    return grown("de", 10 * MILLION)
+
+
+@cache
+def parquet():
+    return as_parquet(text())
+
+
+@cache
+def fast_model():
+    return train("de", WORK / "fast")[0]
+
+
+def timed_job(*arguments, out=None):
+    """The words, the whole process's seconds, and the largest actor's peak memory in MB."""
+    out, peak, started = Location.of(out or fresh("out")), 0, time.perf_counter()
+    line = [*CLI, *map(str, arguments), "--ray", "--out", out.url]
+    with psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as driver:
+        while True:
+            with suppress(psutil.TimeoutExpired):
+                assert driver.wait(timeout=1) == 0, line
+                break
+            with suppress(psutil.Error, OSError, IndexError):
+                for actor in (p for p in driver.children(True) if "MapWorker" in p.name()):
+                    status = Path(f"/proc/{actor.pid}/status").read_text()
+                    peak = max(peak, int(status.split("VmHWM:")[1].split()[0]) // 1024)
+    seconds = time.perf_counter() - started
+    return json.loads((out / "_report.json").read())["words"], seconds, peak
+
+
+@cache
+def start_up(*options):
+    """The same job on a few small parts, so that every actor starts."""
+    small = grown("de", 8000, 4), "--part-words", 2000
+    return min(timed_job(options[0], *small, *options[1:])[1] for _ in range(2))
+
+
+def net_speed(command, source, *options, out=None):
+    words, seconds, _ = timed_job(command, source, *options, out=out)
+    return words / (seconds - start_up(command, *options))
+
+
+def convert():
+    sample = "".join(next(text().iterdir()).read_text().splitlines(True)[:200_000])
+    words = sum(line[:1].isdigit() for line in sample.splitlines())
+    baseline = words / seconds_of(lambda: conllu.parse(sample))
+    ours = net_speed("convert", linked(text(), 3)) / 2
+    print_table(
+        ["Text to Parquet", "Words/s a core", "Ratio"],
+        [
+            ["`conllu.parse`", f"{baseline:,.0f}", 1],
+            ["`convert`, two cores, 30M words", f"{ours:,.0f}", f"{ours / baseline:.1f}"],
+        ],
+    )
+
+
+def fast():
+    model, copy = ("--model", fast_model()), copy_speed(parquet())
+    speeds = {
+        "Reading the Parquet and writing it again with zstd": copy,
+        "Parquet to Parquet": net_speed("annotate", linked(parquet(), 3), *model) / 2,
+        "CoNLL-U to CoNLL-U": net_speed("annotate", linked(text(), 3), *model, "--format", "conllu")
+        / 2,
+    }
+    rows = [[name, f"{speed:,.0f}", f"{speed / copy:.0%}"] for name, speed in speeds.items()]
+    print_table(["`fast`, two cores, 30M words", "Words/s a core", "Of copying"], rows)
+    files = "--train", corpus("de", "train"), "--dev", corpus("de", "dev")
+    seconds = vine_ray("train", "--lang", "de", *files, "--out", fresh("models"))[1]
+    print(f"Training German on Ray, whole process: {seconds:.0f} s")
+    print(f"Start-up of an annotation job on a local Ray: {start_up('annotate', *model):.1f} s\n")
+
+
+def scale():
+    model, rows = ("--model", fast_model()), []
+
+    def measure(name, source, *options, out=None):
+        words, seconds, peak = timed_job("annotate", source, *model, *options, out=out)
+        net = seconds - start_up("annotate", *model, *options)
+        rows.append([name, f"{seconds:.1f}", f"{net:.1f}", f"{words / net:,.0f}", peak])
+
+    measure("10M words", parquet())
+    measure("100M words", linked(parquet(), 10))
+    measure("40M words", forty := linked(parquet(), 4))
+    measure("40M words, one worker", forty, "--workers", 1)
+    server = Minio(WORK / f"minio-{os.getpid()}")
+    try:
+        os.environ.update(server.environment)
+        for file in forty.iterdir():
+            Location.of(f"s3://bucket/in/{file.name}").write(file.read_bytes())
+        measure("40M words, from and to MinIO", "s3://bucket/in", out="s3://bucket/out")
+    finally:
+        server.stop()
+        Location.of(server.folder).remove(recursive=True)
+    print_table(["`fast`", "Seconds", "Net of start-up", "Net words/s", "Peak MB a worker"], rows)
+
+
+@torch.inference_mode()
+def plain_scores(model, words, forest):
+    """Each network as the paper writes it, on batches of words."""
+    inputs = {
+        k: torch.tensor(v)
+        for k, v in paper_inputs(words, model.vectors, model.card.profile).items()
+    }
+    scores = torch.zeros(len(words), len(model.card.categories), 5)
+    for cell, net in zip(model.card.cells, model.networks, strict=True):
+        tags = [
+            layer.weight * (torch.arange(len(layer.weight)) != 1)[:, None]
+            for layer in (net.upos, net.relation)
+        ]
+        each = torch.cat(
+            [
+                inputs["vectors"][inputs["vector"]],
+                tags[0][inputs["upos"]],
+                tags[1][inputs["relation"]],
+            ],
+            1,
+        )
+        own, above, node = torch.cat(
+            [net.from_vector.weight, net.from_upos.weight, net.from_relation.weight], 1
+        ).chunk(3)
+        bias, arc = net.from_upos.bias.chunk(3), torch.cat([own, above], 1)
+        for batch in torch.arange(len(words)).split(2048):
+            pairs = torch.cat([each[batch], each[forest.head[batch.numpy()]]], 1)
+            weight, offset = net.arc_output()
+            arcs = leaky_relu(pairs @ arc.T + bias[0] + bias[1]) @ weight.T + offset
+            nodes = net.node(leaky_relu(each[batch] @ node.T + bias[2]))
+            scores[batch, model.card.categories.index(cell.categories[0])] += torch.cat(
+                [nodes, arcs], 1
+            )
+    return (scores * len(model.card.categories) / len(model.networks)).numpy()
+
+
+def paper():
+    folder = WORK / "paper" / "de"
+    model, first = SavedModel.read(folder).load(), min(parquet().glob("*.parquet"))
+    words = Words(read_corpus([first])[:2500])
+    forest, started = build_forest(words.head_ids, words.offsets)[0], time.perf_counter()
+    scores = plain_scores(model, words, forest)
+    baseline = len(words) / (time.perf_counter() - started)
+    expected = set(best_mwes(forest, scores, model.card.categories, 0.0).distinct().spans())
+    start_up("annotate", "--model", folder)
+    ours = net_speed("annotate", parquet(), "--model", folder, out=(out := fresh("paper"))) / 2
+    found = set(Mwes.from_table(read_corpus([min(out.glob("*.parquet"))])[:2500]).spans())
+    print_table(
+        [f"{len(model.networks)} German `paper` models", "Words/s a core", "Ratio"],
+        [
+            ["Plain batched PyTorch, scoring only", f"{baseline:,.0f}", 1],
+            ["`annotate`, Parquet to Parquet, 10M words", f"{ours:,.0f}", f"{ours / baseline:.1f}"],
+        ],
+    )
+    print(f"MWEs in the baseline's sample: {len(expected)}; that differ: {len(expected ^ found)}\n")
+
+
+def paper_training():
+    matrix = torch.randn(1500, 1500)
+    gflops = 2 * 1500**3 / seconds_of(lambda: matrix @ matrix, 5) / 1e9
+    one = "--preset", "paper", "--categories", "LVC.full", "--seeds", 1
+    seconds = train("pl", fresh("models"), *one, "--vectors", "spacy:pl_core_news_md")[1]
+    print(f"One Polish `paper` model: {seconds:.0f} core-seconds, at {gflops:.0f} GFLOP/s\n")
+
+
+@torch.inference_mode()
+def accurate():
+    from transformers import AutoModel
+
+    annotator = Annotator(SavedModel.read(WORK / "accurate" / "de"))
+    table = read_corpus([min(parquet().glob("*.parquet"))])[:1000]
+    name, kind = annotator.card.settings["encoder"], quickest_type(torch.device("cpu"))
+    tokenizer, whole = load_tokenizer(name), AutoModel.from_pretrained(name, dtype=kind).eval()
+    pieces = sorted(
+        tokenizer(table["form"].to_pylist(), is_split_into_words=True)["input_ids"], key=len
+    )
+    batches = [
+        tokenizer.pad({"input_ids": pieces[start : start + 32]}, return_tensors="pt")
+        for start in range(0, len(pieces), 32)
+    ]
+    annotator(table[:50])
+    words = len(Words(table))
+    baseline = words / seconds_of(lambda: [whole(**batch) for batch in batches])
+    ours = words / seconds_of(lambda: annotator(table))
+    print_table(
+        [f"One core, {kind}", "Words/s", "Ratio"],
+        [
+            ["XLM-R base forward pass, batched by length", f"{baseline:,.0f}", 1],
+            ["`accurate`, table to table", f"{ours:,.0f}", f"{ours / baseline:.2f}"],
+        ],
+    )
+
+
+if __name__ == "__main__":
+    run_parts(convert, fast, scale, paper, paper_training, accurate)

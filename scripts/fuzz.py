@@ -1,0 +1,39 @@
+"""Fuzz the text reader: pip install atheris, then python scripts/fuzz.py -max_total_time=60
+
+Kernels run as Python here, so that their branches guide the fuzzer and a bad index raises.
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+os.environ["NUMBA_DISABLE_JIT"] = "1"
+
+with atheris.instrument_imports(include=["vine_ray.corpus"]):
+    from vine_ray.corpus.sample import synthetic_corpus
+    from vine_ray.corpus.table import count_words
+    from vine_ray.corpus.text_reader import parse_text
+    from vine_ray.corpus.text_writer import render_text
+    from vine_ray.errors import UserError
+
+
+def check(data):
+    try:
+        table = parse_text(data)
+    except UserError:
+        return
+    written = render_text(table, "cupt")
+    for kept in table["unreadable_text"].drop_null().to_pylist():
+        assert kept in written
+    assert count_words(parse_text(written)) >= count_words(table)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as seeds:
+        for seed in range(4):
+            Path(seeds, str(seed)).write_bytes(synthetic_corpus(2, seed))
+        atheris.Setup([*sys.argv, seeds], check)
+        atheris.Fuzz()
