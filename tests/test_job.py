@@ -108,6 +108,26 @@ def test_resuming_adding_and_changing_redo_only_what_they_must(annotate, corpus,
     assert parts(out) == parts(tmp_path / "fresh") and report(out)["sentences"] == 210
 
 
+def test_a_corrected_part_is_not_overwritten(annotate, corpus, tmp_path):
+    annotate(corpus, "--format", "cupt")
+    [part] = (tmp_path / "out").glob("*.cupt")
+    part.write_text(corrected := part.read_text().replace("LVC.full", "VID"))
+    assert part.name in annotate(corpus, "--format", "cupt", code=1).err
+    assert part.read_text() == corrected
+
+
+def test_byte_ranges_keep_lines_and_documents(cli, corpus, tmp_path):
+    cli("convert", corpus, "--out", tmp_path / "out", "--part-words", 20)
+    assert read_corpus([tmp_path / "out"]).to_pylist() == read_corpus([corpus]).to_pylist()
+
+
+@pytest.mark.parametrize("out_format", ["parquet", "cupt", "conllu", "mwes"])
+def test_an_empty_file(annotate, corpus, tmp_path, out_format):
+    corpus.write_bytes(b"")
+    annotate(corpus, "--format", out_format)
+    assert report(tmp_path / "out")["sentences"] == 0 and (tmp_path / "out/_SUCCESS").exists()
+
+
 def test_other_settings_and_moved_inputs_are_refused(annotate, corpus, tmp_path):
     annotate(corpus)
     before = parts(tmp_path / "out")

@@ -4,10 +4,11 @@ scripts/benchmark ablation
 """
 
 import shutil
-import time
+from functools import partial
 from statistics import fmean
 
-from common import WORK, corpus, percent, print_table
+import torch
+from common import WORK, corpus, percent, print_table, run_parts, seconds_of
 
 import vine_ray
 from vine_ray.evaluation.parseme import spans_of
@@ -42,27 +43,31 @@ def encodings():
     print_table(["Train", "MWEs", "Basic, %", "Extended, %", "Extended and split, %"], rows)
 
 
+def trained(language, options):
+    shutil.rmtree(WORK / "ablation", ignore_errors=True)
+    options = {"seeds": [1], "out": WORK / "ablation", "dev": corpus(language, "dev"), **options}
+    return vine_ray.train(language, corpus(language, "train"), **options)
+
+
 def ablation():
+    rows = []
+    for name, options in VARIANTS.items():
+        scores = [trained(language, options).card.dev_scores for language in LANGUAGES]
+        overall = [each["mwe"]["f1"] for each in scores]
+        unseen = fmean(each["subsets"]["Unseen-in-train"]["f1"] for each in scores)
+        rows.append([name, *map(percent, [*overall, fmean(overall), unseen])])
+    print_table(["Dev F1", *LANGUAGES, "Mean", "Unseen"], rows)
+
+
+def cost():
+    """Annotating German in memory, on one core. A short training gives the same speed."""
+    torch.set_num_threads(1)
     rows, text = [], vine_ray.read(corpus("de", "train"))
     for name, options in VARIANTS.items():
-        shutil.rmtree(WORK / "ablation", ignore_errors=True)
-        options = {"seeds": [1], "out": WORK / "ablation", **options}
-        models = [
-            vine_ray.train(each, corpus(each, "train"), dev=corpus(each, "dev"), **options)
-            for each in LANGUAGES
-        ]
-        overall = [model.card.dev_scores["mwe"]["f1"] for model in models]
-        unseen = fmean(m.card.dev_scores["subsets"]["Unseen-in-train"]["f1"] for m in models)
-        times = []
-        for _ in range(4):
-            started = time.thread_time()
-            models[0].annotate_table(text)
-            times.append((time.thread_time() - started) / models[0].card.train_size["words"])
-        rows.append(
-            [name, *map(percent, [*overall, fmean(overall), unseen]), f"{min(times) * 1e6:.2f}"]
-        )
-    print_table(["Dev F1", *LANGUAGES, "Mean", "Unseen", "µs a word"], rows)
+        model = trained("de", {**options, "settings": {**options.get("settings", {}), "epochs": 4}})
+        seconds = seconds_of(partial(model.annotate_table, text), 5)
+        rows.append([name, f"{1e6 * seconds / model.card.train_size['words']:.2f}"])
+    print_table(["German", "µs a word"], rows)
 
 
-encodings()
-ablation()
+run_parts(encodings, ablation, cost)

@@ -35,12 +35,16 @@ from torch.nn.functional import leaky_relu
 
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.reading import read_corpus
+from vine_ray.corpus.sources import find_sources
 from vine_ray.corpus.storage import Location
 from vine_ray.corpus.words import Words
+from vine_ray.evaluation.parseme import Score, spans_of
 from vine_ray.features.encoder import load_tokenizer, quickest_type
 from vine_ray.models.annotator import Annotator
 from vine_ray.models.loading import SavedModel
 from vine_ray.models.paper import paper_inputs
+from vine_ray.training.data import Labelled
+from vine_ray.trees.crf import marginals
 from vine_ray.trees.forest import build_forest
 from vine_ray.trees.viterbi import best_mwes
 
@@ -148,6 +152,26 @@ def scale():
     print_table(["`fast`", "Seconds", "Net of start-up", "Net words/s", "Peak MB a worker"], rows)
 
 
+def resume():
+    """100,000 finished parts, whose receipts are as a crash leaves them. The parts are stand-ins."""
+    out, inputs = fresh("out"), WORK / "scratch" / "in"
+    inputs.mkdir()
+    for number in range(1001):
+        (inputs / f"{number}.conllu").write_text("1\ta\ta\tX\t_\t_\t0\troot\t_\t_\n\n")
+    vine_ray("convert", inputs / "0.conllu", "--out", out)
+    [first] = json.loads(next((out / "_receipts").iterdir()).read_text())
+    receipts = []
+    for source in find_sources([inputs])[1:-1]:
+        for index in range(100):
+            (out / (file := f"{source.location.name}-{index}.parquet")).write_bytes(b"PAR1")
+            place = {"source": str(source.location), "stamp": source.stamp, "index": index}
+            receipts.append({**first, **place, "last": index == 99, "file": file, "file_size": 4})
+    for start in range(0, len(receipts), 500):
+        (out / f"_receipts/_{start}.json").write_text(json.dumps(receipts[start : start + 500]))
+    seconds = vine_ray("convert", inputs, "--out", out)[1]
+    print(f"Adding one file to an output of 100,000 parts: {seconds:.1f} s\n")
+
+
 @torch.inference_mode()
 def plain_scores(model, words, forest):
     """Each network as the paper writes it, on batches of words."""
@@ -241,5 +265,26 @@ def accurate():
     )
 
 
+def cascade():
+    """On dev: how many words the encoder could skip, if it saw only what `fast` suspects."""
+    model, rows = SavedModel.read(WORK / "accurate" / "de").load(), []
+    dev = Labelled.read([str(corpus("de", "dev"))])
+    candidates = model.featuriser(dev.words, dev.forest)
+    plain, opinions = model.scores(dev.words, candidates), model.opinions(dev.words, candidates)
+    chance = marginals(candidates.forest, plain, True)[1][:, :, 4:].sum((1, 2))
+    suspicion, sentence = np.zeros(len(dev.table)), dev.words.sentence[candidates.words]
+    np.maximum.at(suspicion, sentence, chance)
+    for least in (0, 0.001, 0.01, 0.1, 0.5):
+        encoded = suspicion > least
+        mixed = [np.where(encoded[sentence, None, None], scores, plain) for scores in opinions]
+        proposals = model.selector.propose(
+            dev.words, dev.forest, candidates, mixed, model.decision.offset
+        )
+        found = model.selector.choose(proposals, model.decision)
+        f1 = Score.of(spans_of(dev.mwes), spans_of(found)).f1
+        rows.append([least, f"{encoded[dev.words.sentence].mean():.0%}", f"{100 * f1:.1f}"])
+    print_table(["Encode if a word's marginal is over", "Words encoded", "German dev F1"], rows)
+
+
 if __name__ == "__main__":
-    run_parts(convert, fast, scale, paper, paper_training, accurate)
+    run_parts(convert, fast, scale, resume, paper, paper_training, accurate, cascade)

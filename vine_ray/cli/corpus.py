@@ -152,14 +152,15 @@ def _run(
     about: dict[str, str] | None = None,
 ) -> None:
     from vine_ray.cli.progress import duration, job_progress
+    from vine_ray.pipelines import preflight
     from vine_ray.pipelines.job import Job
 
     job = Job(inputs, out, step, reader, cast("Format | None", out_format and out_format.value))
     job.about |= about or {}
     if dry_run:
-        report = job.dry_run(workers)
+        report = preflight.dry_run(job.worker, job.waiting, workers)
         print(
-            f"{report['files_to_do']:,} of {report['files']:,} files to do, about "
+            f"{len(job.waiting):,} of {len(job.sources):,} files to do, about "
             f"{report['estimated_words']:,} words. {job.out} can be written.\n"
             f"Estimated time: {duration(report['estimated_seconds'])} on {report['workers']} "
             f"workers at {report['words_per_core_second']:,} words/s each, plus start-up."

@@ -16,7 +16,7 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from vine_ray.pipelines.grid import CellProgress
-    from vine_ray.pipelines.job import Progress
+    from vine_ray.pipelines.job_report import Progress
 
 _LOG_SECONDS = 5
 _TABLE_ROWS = 20

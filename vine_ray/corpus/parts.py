@@ -12,15 +12,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vine_ray.corpus.context import MAX_BLOCK_BYTES, Context, endless_block, sentence_end
+from vine_ray.corpus.failures import patiently
 from vine_ray.corpus.parquet import adopt, read_rows
 from vine_ray.corpus.reading import parquet_at, parse_piece, text_pieces
 from vine_ray.corpus.sources import CORPUS_EXTENSIONS, Source
-from vine_ray.corpus.storage import Location, patiently
+from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import concatenate
 from vine_ray.errors import UserError
 
 # Typical bytes a word. They only size parts and estimate time.
 _TEXT, _PACKED = 64, 10
+_RANGES = 32  # plain text of fewer parts is streamed: finding its ranges would read it twice
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 
@@ -39,7 +41,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Feed:
-    """Parts that can only be read in order: compressed text, or one huge Parquet row group."""
+    """Parts that are read in order: a stream of text, or one huge Parquet row group."""
 
     source: Source
     rows: tuple[Part, ...] = ()  # for Parquet
@@ -77,9 +79,9 @@ class Reader:
         if source.location.extension == "parquet":
             with parquet_at(source.location) as file:
                 return self._cut_rows(source, file.metadata)
-        if source.location.compression or source.location.url.startswith("http"):
+        step, location = self.part_words * _TEXT, source.location
+        if location.compression or location.url.startswith("http") or source.size < _RANGES * step:
             return [Feed(source)]
-        step = self.part_words * _TEXT
         surveys = list(mapper(partial(_survey, source, step), range(0, source.size, step)))
         parts: list[Part | Feed] = []
         context = Context()

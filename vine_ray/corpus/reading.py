@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vine_ray.corpus.context import Context, pieces
+from vine_ray.corpus.failures import reading
 from vine_ray.corpus.parquet import adopt, open_parquet, read_rows
 from vine_ray.corpus.sources import Place, find_sources
-from vine_ray.corpus.storage import Location, reading
+from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import concatenate, count_words, unreadable_sentences
 from vine_ray.corpus.text_reader import parse_text
 from vine_ray.errors import UserError

@@ -1,19 +1,16 @@
 """Paths and URLs, through fsspec."""
 
-import errno
 import hashlib
 import json
-import lzma
 import os
 import re
 import shutil
-import time
 import uuid
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import fsspec
 from fsspec.compression import compr
@@ -23,9 +20,6 @@ from vine_ray.errors import UserError
 
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 UNFINISHED = "_unfinished-"
-_STORAGE_LIBRARIES = ("botocore", "aiobotocore", "aiohttp", "huggingface_hub", "httpx")
-_REMOTE_IO = 121  # what s3fs makes of a server's internal error
-_Result = TypeVar("_Result")
 _SECRETS = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?<=\S)\?[\w.%-]+=\S*")
 
 
@@ -225,57 +219,9 @@ def stamp_of(info: dict[str, Any]) -> str:
     return digest(info["size"], next((str(mark) for mark in marks if mark), None))
 
 
-def is_transient(error: BaseException) -> bool:
-    """Whether a storage error may go away by itself, as when a server restarts."""
-    kinds = {kind.__name__ for kind in type(error).__mro__}
-    network = {"ConnectionError", "TimeoutError", "HTTPClientError", "ClientPayloadError"}
-    network |= {"ClientConnectionError", "IncompleteReadError"}
-    busy = isinstance(error, OSError) and error.errno in (errno.EBUSY, errno.EIO, _REMOTE_IO)
-    return busy or bool(kinds & network)
-
-
-def patiently(action: Callable[[], _Result]) -> _Result:
-    """Do something with storage, waiting out an outage of up to a few minutes."""
-    for pause in (0.5, 1, 2, 4, 8, 15, 30, 30, 30):
-        try:
-            return action()
-        except Exception as error:
-            if not is_transient(error):
-                raise
-            time.sleep(pause)
-    return action()
-
-
-def explain(error: BaseException) -> str | None:
-    """A message for an error that is the user's or the storage's, or None for one of ours."""
-    library = type(error).__module__.partition(".")[0]
-    if isinstance(error, OSError) and error.strerror and error.filename:
-        return without_secrets(f"{error.filename}: {error.strerror}")
-    if isinstance(error, UserError):
-        return without_secrets(str(error))
-    if isinstance(error, OSError) or library in _STORAGE_LIBRARIES:
-        return without_secrets(f"Storage error: {type(error).__name__}: {error}")
-    return None
-
-
-@contextmanager
-def reading(location: Location) -> Iterator[None]:
-    """Blame the file for whatever its contents make go wrong."""
-    try:
-        yield
-    except UserError as error:
-        named = str(error).startswith(str(location))
-        raise error if named else UserError(f"{location}: {error}") from None
-    except FileNotFoundError:
-        raise UserError(f"{location}: no such file") from None
-    except (IsADirectoryError, PermissionError) as error:
-        raise UserError(f"{location}: {error.strerror or error}") from None
-    except Exception as error:
-        damaged = (
-            isinstance(error, EOFError | zlib.error | lzma.LZMAError)
-            or type(error).__name__ in ("ZstdError", "ArrowInvalid")
-            or (isinstance(error, OSError) and error.errno is None)
-        )
-        if not damaged or is_transient(error):
-            raise
-        raise UserError(f"{location}: truncated or corrupt ({error})") from None
+def in_parallel(action: Any, items: Sequence[Any]) -> list[Any]:
+    """For storage calls, whose time is mostly waiting."""
+    if len(items) <= 1:
+        return [action(item) for item in items]
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(action, items))

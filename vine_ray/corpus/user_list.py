@@ -4,8 +4,9 @@ import csv
 import io
 from collections.abc import Sequence
 
+from vine_ray.corpus.failures import reading
 from vine_ray.corpus.reading import parquet_at
-from vine_ray.corpus.storage import Location, reading
+from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 
 Entry = tuple[str, tuple[str, ...]]  # a category and lemmas

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array
-from vine_ray.corpus.storage import Location, reading
+from vine_ray.corpus.failures import reading
+from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import column_of
 from vine_ray.errors import UserError, import_extra
 

@@ -14,7 +14,8 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from vine_ray.arrays import Array, vector_kernel
-from vine_ray.corpus.storage import Location, digest, reading, stamp_of, without_secrets
+from vine_ray.corpus.failures import reading
+from vine_ray.corpus.storage import Location, digest, stamp_of, without_secrets
 from vine_ray.corpus.table import string_buffers
 from vine_ray.errors import UserError
 from vine_ray.features.hashing import ABSENT, Index, hash_strings

@@ -31,8 +31,8 @@ class Profile(BaseModel):
             totals[form] += count
         common = sorted(totals, key=lambda form: (-totals[form], form))[:_COMMON_WORDS]
         return cls(
-            upos=sorted(words["upos"].values.to_pylist()),
-            relations=sorted(words["deprel"].values.to_pylist()),
+            upos=_inventory(words["upos"]),
+            relations=_inventory(words["deprel"]),
             common_words=common,
             common_share=_common_share(forms, counts, common),
         )
@@ -76,6 +76,10 @@ class Profile(BaseModel):
             f"({', '.join(self.common_words[:5])}, ...) cover {share:.0%} of it, "
             f"against {self.common_share:.0%} there"
         )
+
+
+def _inventory(tags: Strings) -> list[str]:
+    return sorted(tags.values.filter(tags.counts() > 0).to_pylist())
 
 
 def _universal(relation: str) -> str:

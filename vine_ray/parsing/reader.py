@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vine_ray.corpus.context import Context, pieces
+from vine_ray.corpus.failures import reading
 from vine_ray.corpus.parts import Feed, Mapper, Part, Reader
 from vine_ray.corpus.reading import parquet_at
 from vine_ray.corpus.sources import CORPUS_EXTENSIONS, Place, Source, find_sources
-from vine_ray.corpus.storage import Location, reading
+from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.parsing import records
 from vine_ray.parsing.documents import MAX_PASSAGE, Document, parse_documents

@@ -5,7 +5,8 @@ import pickle
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,13 +14,15 @@ import pyarrow as pa
 import ray
 import ray.data
 
+from vine_ray.corpus.failures import explain
 from vine_ray.corpus.parts import Reader
-from vine_ray.corpus.storage import digest, explain
+from vine_ray.corpus.storage import digest
 from vine_ray.pipelines import runtime
 from vine_ray.pipelines.worker import Outcome, Task, Worker, unroll
 
 _CRASHES = 3
 _NODE_ANSWER_SECONDS = 30
+_ACTORS_WHEN_SCALING = 16
 _MAX_BLOCKS = 10_000  # the driver's cost grows with blocks, so a huge job puts several tasks in one
 
 
@@ -49,7 +52,9 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> G
     """Actors read and write storage themselves: only tasks and receipts cross the object store."""
     context = quiet_context()
     context.target_max_block_size = 1  # pass each piece of a feed on as soon as it is read
-    feeds = sum(task.feed is not None for task in tasks)
+    expected = max(runtime.cluster_size(), _ACTORS_WHEN_SCALING * runtime.has_dedicated_head())
+    tasks = _share_large_feeds(tasks, min(expected, limit or expected))
+    feeds = sum(task.shared for task in tasks)
     name, gpus = uuid.uuid4().hex, runtime.cluster_size("GPU") * worker.step.uses_gpu
     desk = (
         ray.remote(_Desk)
@@ -61,7 +66,7 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> G
         dataset = ray.data.from_items(rows, override_num_blocks=min(len(rows), _MAX_BLOCKS))
         if feeds:
             # A feed takes no CPU slot, or on a small machine it would wait for the actors' forever.
-            readers = max(1, min(feeds, (limit or max(runtime.cluster_size(), 8)) // 2))
+            readers = max(1, min(feeds, expected // 2))
             dataset = dataset.map_batches(
                 partial(_unroll, worker.reader),
                 batch_size=None,
@@ -89,9 +94,23 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> G
     ray.kill(desk)
 
 
+def _share_large_feeds(tasks: Sequence[Task], actors: int) -> list[Task]:
+    """An actor reads a feed by itself, unless the others would be left waiting for it."""
+
+    def size(task: Task) -> int:
+        if task.feed and not task.feed.rows:
+            return task.feed.source.size
+        return sum(part.size for part in (task.feed.rows if task.feed else task.parts))
+
+    fair = sum(map(size, tasks)) / (2 * actors)
+    return [
+        replace(task, shared=bool(task.feed) and actors > 1 and size(task) > fair) for task in tasks
+    ]
+
+
 def _unroll(reader: Reader, batch: pa.Table) -> Iterator[pa.Table]:
     for task in map(pickle.loads, batch["task"].to_pylist()):
-        for piece in unroll(reader, task):
+        for piece in unroll(reader, task) if task.shared else [task]:
             yield pa.table({"task": [pickle.dumps(piece)]})
 
 
@@ -122,21 +141,25 @@ class _Actor:
         pa.set_cpu_count(1)
 
     @cached_property
-    def _work(self) -> Callable[[Task], Task | Outcome]:
-        worker = pickle.loads(ray.get(ray.get(self._desk.worker.remote())))
-        return getattr(worker, self._stage)
+    def _worker(self) -> Worker:
+        return pickle.loads(ray.get(ray.get(self._desk.worker.remote())))
+
+    def _work(self, task: Task) -> Task | Outcome:
+        return self._worker.score(task) if self._stage == "score" else self._worker.run(task)
 
     def __call__(self, batch: pa.Table) -> Iterator[pa.Table]:
         for task in map(pickle.loads, batch["task"].to_pylist()):
-            try:
-                results = self._attempt(task)
-            except Exception as error:
-                if (message := explain(error)) is None:
-                    raise
-                results = [
-                    Task({}, fatal=message) if self._stage == "score" else Outcome(fatal=message)
-                ]
-            yield pa.table({"task": [pickle.dumps(result) for result in results]})
+            for result in self._results(task):
+                yield pa.table({"task": [pickle.dumps(result)]})
+
+    def _results(self, task: Task) -> Iterator[Task | Outcome]:
+        try:
+            for piece in unroll(self._worker.reader, task):
+                yield from self._attempt(piece)
+        except Exception as error:
+            if (message := explain(error)) is None:
+                raise
+            yield Task({}, fatal=message) if self._stage == "score" else Outcome(fatal=message)
 
     def _attempt(self, task: Task) -> list[Task | Outcome]:
         """Ray gives a dead actor's task to another without limit, so tries are counted here."""

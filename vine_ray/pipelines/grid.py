@@ -12,7 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from vine_ray.corpus.storage import Location, digest, explain, patiently
+from vine_ray.corpus.failures import explain, patiently
+from vine_ray.corpus.storage import Location, digest
 from vine_ray.errors import UserError
 from vine_ray.models.card import Card, Cell, Tensors, read_tensors, write_tensors
 from vine_ray.pipelines import runtime

@@ -1,49 +1,29 @@
 """A corpus job: inputs through a step to an output, every sentence exactly once."""
 
 import json
-import os
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from functools import partial
 from typing import Any
 
-from vine_ray.corpus.parts import Feed, Mapper, Part, Reader
+from vine_ray.corpus.failures import patiently
+from vine_ray.corpus.parts import Reader
 from vine_ray.corpus.sources import Place, Source, find_sources
-from vine_ray.corpus.storage import Location, patiently, reading
-from vine_ray.corpus.table import FORMAT_VERSION, SCHEMA, concatenate, count_words
+from vine_ray.corpus.storage import Location
+from vine_ray.corpus.table import FORMAT_VERSION
 from vine_ray.corpus.writing import Format, format_of
 from vine_ray.errors import UserError
 from vine_ray.pipelines import runtime
-from vine_ray.pipelines.ledger import REPORT, Ledger, Receipt, in_parallel
+from vine_ray.pipelines.job_report import Progress, job_report
+from vine_ray.pipelines.ledger import REPORT, Ledger
 from vine_ray.pipelines.one_file import OneFile
-from vine_ray.pipelines.worker import Outcome, Step, Task, Worker, unroll
+from vine_ray.pipelines.preflight import check_fit
+from vine_ray.pipelines.tasks import plan_tasks
+from vine_ray.pipelines.worker import Outcome, Step, Worker, unroll
 
-_RAY_START_SECONDS = 8
+_RAY_START_SECONDS = 6
 _FILE_SECONDS = 0.004  # the cost of a file, however small
-_FILES_IN_A_TASK = 200
-_SAMPLE_WORDS, _SAMPLE_FILES = 5000, 50
-_SURVEY_ON_CLUSTER_BYTES = 2 << 30
-_LISTED_UNREADABLE = 10_000
-
-
-@dataclass
-class Progress:
-    size: int  # input bytes to do in this run
-    size_done: int = 0
-    words: int = 0
-    seconds: float = 0.0
-
-    @property
-    def words_per_second(self) -> float:
-        return self.words / self.seconds if self.seconds else 0.0
-
-    @property
-    def seconds_left(self) -> float | None:
-        left = max(self.size - self.size_done, 0)
-        return self.seconds * left / self.size_done if self.size_done else None
 
 
 class Job:
@@ -103,77 +83,10 @@ class Job:
                     "Move it back, or choose a new --out"
                 )
 
-    def _check_fit(self) -> None:
-        """Refuse at once if the first files, taken together, are not what the step is for.
-
-        Files too small to judge alone are judged here. One bad file among good ones fails later.
-        """
-        samples, problems = [], []
-        for source in self.waiting[:_SAMPLE_FILES]:
-            with suppress(UserError), reading(source.location):
-                sample = self.reader.sample(source, _SAMPLE_WORDS)
-                try:
-                    self.step.check(sample)
-                except UserError as error:
-                    problems.append(f"{source.location}: {error}")
-                    continue
-                if count_words(sample) >= _SAMPLE_WORDS // 2:
-                    return
-                samples.append(sample)
-                if sum(map(count_words, samples)) >= _SAMPLE_WORDS:
-                    break
-        if problems and len(problems) == min(len(self.waiting), _SAMPLE_FILES):
-            raise UserError(problems[0])
-        if len(samples) > 1:
-            with reading(self.waiting[0].location.parent):
-                self.step.check(concatenate([s.select(SCHEMA.names) for s in samples]))
-
     def core_seconds(self) -> float:
         words = sum(map(self.reader.estimated_words, self.waiting))
         work = words / self.step.words_per_second + self.reader.estimated_seconds(words)
         return work + _FILE_SECONDS * len(self.waiting)
-
-    def dry_run(self, workers: int | None = None) -> dict[str, Any]:
-        """Check every input's opening and write access, and time a sample."""
-        self._check_fit()
-        for source in self.waiting:
-            try:
-                with reading(source.location):
-                    self.step.check(self.reader.sample(source, _SAMPLE_WORDS // 5))
-            except UserError as error:
-                self.failures[str(source.location)] = str(error)
-        folder = self.out.parent if self.one_file else self.out
-        existed, probe = folder.exists(), folder / f"_write-test-{os.getpid()}"
-        probe.write(b"")
-        probe.remove()
-        if not existed:
-            folder.remove_if_empty()
-        usable = [source for source in self.waiting if str(source.location) not in self.failures]
-        words, speed = sum(map(self.reader.estimated_words, usable)), 0.0
-        for source in sorted(usable, key=lambda source: -source.size)[:1] * 2:  # once to warm up
-            started = time.perf_counter()
-            with reading(source.location):
-                sample = self.reader.sample(source, self.reader.part_words // 5 + 1)
-                self.worker.process(Part(source, 0, False, 0), sample, "sample")
-            speed = count_words(sample) / (time.perf_counter() - started)
-        cores = workers or runtime.local_cpus()
-        if runtime.in_ray_job():
-            with runtime.ray_session():
-                runtime.check_workers_see(self._places(), folder)
-                cores = workers or runtime.cluster_size() or 1
-        return {
-            "files": len(self.sources),
-            "files_to_do": len(self.waiting),
-            "estimated_words": round(words),
-            "words_per_core_second": round(speed),
-            "workers": cores,
-            "estimated_seconds": words / (speed or 1) / cores,
-            "failures": list(self.failures.values()),
-        }
-
-    def _places(self) -> list[Location]:
-        """One input from each folder."""
-        return list({source.location.parent: source.location for source in self.waiting}.values())
 
     def run(
         self,
@@ -187,7 +100,7 @@ class Job:
             return self.one_file.finished_report
         if not self.waiting and self.ledger.succeeded and not self._unfinished_before():
             return dict(json.loads((self.ledger.folder / REPORT).read()))
-        self._check_fit()
+        check_fit(self.reader, self.step, self.waiting)
         if use_ray is None:
             saved = self.core_seconds() * (1 - 1 / (workers or runtime.local_cpus()))
             use_ray = runtime.in_ray_job() or saved > _RAY_START_SECONDS
@@ -213,61 +126,23 @@ class Job:
         return source.size - sum(receipt.input_size for receipt in done.values())
 
     def _start(self, stack: ExitStack, workers: int | None, use_ray: bool) -> Iterable[Outcome]:
+        stems = self.ledger.stems(self.sources)
+        tasks_with = partial(plan_tasks, self.reader, self.waiting, self.ledger, stems)
         if not use_ray:
             self.ledger.begin(self.waiting)
-            pieces = (piece for task in self._tasks(map) for piece in unroll(self.reader, task))
+            pieces = (piece for task in tasks_with(map) for piece in unroll(self.reader, task))
             return map(self.worker.run, pieces)
         stack.enter_context(runtime.ray_session())
         from vine_ray.pipelines.actors import map_on_cluster, run_on_actors
 
-        runtime.check_workers_see(self._places(), self.ledger.folder)
+        runtime.check_workers_see([source.location for source in self.waiting], self.ledger.folder)
         self.ledger.begin(self.waiting)
-        huge = max(source.size for source in self.waiting) > _SURVEY_ON_CLUSTER_BYTES
-        tasks = list(self._tasks(map_on_cluster if huge and runtime.in_ray_job() else in_parallel))
+        tasks = list(tasks_with(map_on_cluster))
         return (
             stack.enter_context(closing(run_on_actors(self.worker, tasks, workers)))
             if tasks
             else []
         )
-
-    def _tasks(self, mapper: Mapper) -> Iterator[Task]:
-        def cut(source: Source) -> list[Part | Feed]:
-            try:
-                with reading(source.location):
-                    return patiently(lambda: self.reader.cut(source, mapper))
-            except UserError as error:
-                self.failures[str(source.location)] = str(error)
-                return []
-
-        large = [source for source in self.waiting if self.reader.needs_cutting(source)]
-        footers = [source for source in large if source.location.extension == "parquet"]
-        cuts = dict(zip(footers, in_parallel(cut, footers), strict=True))
-        stems = self.ledger.stems(self.sources)
-        small: list[Part] = []
-        small_words = 0.0
-
-        def task(parts: Sequence[Part], feed: Feed | None = None) -> Task:
-            names = [str(each.source.location) for each in ([feed] if feed else parts)]
-            return Task({name: stems[name] for name in names}, tuple(parts), feed)
-
-        for source in self.waiting:
-            done = frozenset(self.ledger.finished(str(source.location), source.stamp))
-            for work in cuts[source] if source in cuts else cut(source):
-                if isinstance(work, Feed):
-                    if not work.rows or not done >= {part.index for part in work.rows}:
-                        yield task([], replace(work, done=done))
-                elif work.index in done:
-                    continue
-                elif work.stop is not None:
-                    yield task([work])
-                else:
-                    small.append(work)
-                    small_words += self.reader.estimated_words(source)
-                    if small_words >= self.reader.part_words / 2 or len(small) >= _FILES_IN_A_TASK:
-                        yield task(small)
-                        small, small_words = [], 0
-        if small:
-            yield task(small)
 
     def _unfinished_before(self) -> dict[str, str]:
         """Sources that another run left half done, and this one was not given."""
@@ -300,7 +175,7 @@ class Job:
             for _, receipt in sorted(self.ledger.finished(name, stamp).items())
         ]
         failures = list((self._unfinished_before() | self.failures).values())
-        report = _report(receipts, failures, progress, self.settings) | self.about
+        report = job_report(receipts, failures, progress, self.settings) | self.about
         if not receipts and not self.ledger.sources():
             self.ledger.abandon()
         elif not self.one_file:
@@ -308,32 +183,3 @@ class Job:
         elif not failures:
             self.one_file.join([receipt.file for receipt in receipts], self.format, report)
         return report
-
-
-def _report(
-    receipts: Sequence[Receipt], failures: list[str], progress: Progress, settings: dict[str, Any]
-) -> dict[str, Any]:
-    counts: Counter[str] = Counter()
-    mwes: Counter[str] = Counter()
-    for receipt in receipts:
-        counts.update(receipt.counts)
-        mwes.update(receipt.mwes)
-    unreadable = ({"source": r.source, **row} for r in receipts for row in r.unreadable)
-    return {
-        "complete": not failures,
-        "files": len({receipt.source for receipt in receipts}),
-        "parts": len(receipts),
-        **{name: counts.pop(name, 0) for name in ("words", "sentences")},
-        "mwes": mwes.total(),
-        "mwes_by_category": dict(sorted(mwes.items())),
-        "repairs": {name: counts.pop(name, 0) for name in ("repaired_heads", "missing_heads")},
-        **{name: counts.pop(name, 0) for name in ("unparsed_sentences", "unreadable_sentences")},
-        "other_counts": dict(counts),
-        "unreadable": list(islice(unreadable, _LISTED_UNREADABLE)),
-        "failures": failures,
-        "words_this_run": progress.words,
-        "seconds": round(progress.seconds, 3),
-        "words_per_second": round(progress.words_per_second),
-        "model_fingerprint": settings.get("model"),
-        "settings": settings,
-    }

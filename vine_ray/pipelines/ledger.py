@@ -10,13 +10,13 @@ import re
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from vine_ray.corpus.failures import patiently
 from vine_ray.corpus.sources import CORPUS_EXTENSIONS, Source
-from vine_ray.corpus.storage import UNFINISHED, Location, digest, patiently
+from vine_ray.corpus.storage import UNFINISHED, Location, digest, in_parallel
 from vine_ray.errors import UserError
 
 SETTINGS, SUCCESS, REPORT, RECEIPTS = "_job.json", "_SUCCESS", "_report.json", "_receipts"
@@ -45,14 +45,6 @@ def write_receipts(folder: Location, receipts: Iterable[Receipt]) -> str:
     return name
 
 
-def in_parallel(action: Any, items: Sequence[Any]) -> list[Any]:
-    """For storage calls, whose time is mostly waiting."""
-    if len(items) <= 1:
-        return [action(item) for item in items]
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(action, items))
-
-
 class Ledger:
     def __init__(self, folder: Location, settings: dict[str, Any]) -> None:
         """Reads the folder, and refuses one made with other settings. Nothing is written yet."""
@@ -65,6 +57,7 @@ class Ledger:
         self.refresh()
         if SETTINGS in self._present:
             self._check_settings()
+            self._check_unedited()
         else:
             self._check_unused()
 
@@ -110,6 +103,17 @@ class Ledger:
                 raise UserError(
                     f"{self.folder} already holds {name}, which this job did not write. "
                     "Choose a new or empty folder"
+                )
+
+    def _check_unedited(self) -> None:
+        """A part of another size was either cut short by a power cut, or corrected by its user."""
+        issued = [receipt for receipts in self._issued.values() for receipt in receipts]
+        whole = {r.file for r in issued if self._present.get(r.file, r.file_size) == r.file_size}
+        for part in (self.folder / name for name in {r.file for r in issued} - whole):
+            size = self._present[part.name]
+            if size and (part.extension != "parquet" or part.read(max(size - 4, 0)) == b"PAR1"):
+                raise UserError(
+                    f"{part} is not as vine-ray wrote it. Move it away, and it will be done again"
                 )
 
     def finished(self, source: str, stamp: str | None = None) -> dict[int, Receipt]:

@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from vine_ray.corpus.storage import Location, explain
+from vine_ray.corpus.failures import explain
+from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 
 # Never for a real cluster: the first one keeps Ray from using a routable address.
@@ -76,17 +77,16 @@ def ray_session() -> Iterator[None]:
     with _environment({**defaults, **({} if address else LOOPBACK)}):
         import ray
 
+        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+        if address and not ray.is_initialized():
+            # Never disconnected: Ray would delete a submitted job's files while it still runs.
+            ray.init(address, **quiet)
         if ray.is_initialized():
             yield
             return
-        quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         try:
-            if address:
-                ray.init(address, **quiet)
+            with _local_ray(quiet):
                 yield
-            else:
-                with _local_ray(quiet):
-                    yield
         finally:
             ray.shutdown()
 
@@ -151,7 +151,8 @@ def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
         if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")
     ]
     others = others or [{"num_cpus": 1}] * has_dedicated_head()
-    wanted = {path.url: path for path in inputs if path.is_local}
+    one_per_folder = {path.parent: path for path in inputs if path.is_local}
+    wanted = {path.url: path for path in one_per_folder.values()}
     if not others or not (wanted or out.is_local):
         return
     marker = out / f"_visible-{secrets.token_hex(8)}"

@@ -10,12 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from vine_ray.corpus.failures import explain, patiently
 from vine_ray.corpus.parts import Feed, Part
 from vine_ray.corpus.sources import Source
-from vine_ray.corpus.storage import explain, patiently
+from vine_ray.corpus.storage import in_parallel
 from vine_ray.errors import UserError
 from vine_ray.pipelines import runtime
-from vine_ray.pipelines.ledger import REPORT, SETTINGS, SUCCESS, in_parallel
+from vine_ray.pipelines.ledger import REPORT, SETTINGS, SUCCESS
 from vine_ray.reports.occurrences import READER, Selection, cut, no_labels, read_occurrences
 from vine_ray.reports.tally import Tally
 

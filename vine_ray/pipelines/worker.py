@@ -10,13 +10,14 @@ from typing import Any, Protocol, cast
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vine_ray.corpus.failures import is_transient, patiently, reading
 from vine_ray.corpus.parts import Feed, Part, Reader
 from vine_ray.corpus.sources import Source
-from vine_ray.corpus.storage import Location, is_transient, patiently, reading
+from vine_ray.corpus.storage import Location, in_parallel
 from vine_ray.corpus.table import column_of, count_words
 from vine_ray.corpus.writing import EXTENSIONS, Format, serialise
 from vine_ray.errors import UserError
-from vine_ray.pipelines.ledger import Receipt, in_parallel, write_receipts
+from vine_ray.pipelines.ledger import Receipt, write_receipts
 
 _LISTED_UNREADABLE = 1000  # for each part; all are counted
 
@@ -61,6 +62,7 @@ class Task:
     stems: dict[str, str]
     parts: tuple[Part, ...] = ()
     feed: Feed | None = None
+    shared: bool = False  # whether its feed is so large that all actors should share it
     scored: dict[int, pa.Table] = field(default_factory=dict)  # by place in `parts`, from a GPU
     # What went wrong in an earlier stage, on its way to the driver.
     failures: dict[str, str] = field(default_factory=dict)

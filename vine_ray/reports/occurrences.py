@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, offsets_of, owners
+from vine_ray.corpus.failures import reading
 from vine_ray.corpus.mwe_rows import mwe_rows
 from vine_ray.corpus.mwes import category_matches
 from vine_ray.corpus.parquet import WORDS_KEY
 from vine_ray.corpus.parts import Feed, Part, Reader
 from vine_ray.corpus.reading import parquet_at
 from vine_ray.corpus.sources import Source
-from vine_ray.corpus.storage import reading
 from vine_ray.corpus.table import column_of, lengths_of, lists_of, mask_of
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError

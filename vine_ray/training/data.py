@@ -12,6 +12,7 @@ import pyarrow as pa
 from vine_ray.corpus.codes import UNLABELLED
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.reading import read_corpus
+from vine_ray.corpus.storage import without_secrets
 from vine_ray.corpus.table import mask_of
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
@@ -36,7 +37,7 @@ class Labelled:
         cls, files: Sequence[str], parser: Parser | None = None, *, needs_mwes: bool = True
     ) -> "Labelled":
         """Sentences that are unreadable, unparsed or unlabelled are skipped and reported."""
-        table, names = read_corpus(files), ", ".join(f.rpartition("@")[2] for f in files)
+        table, names = read_corpus(files), ", ".join(map(without_secrets, files))
         table = reparse(table, parser) if parser else table
         words = Words(table)
         empty = np.diff(words.offsets) == 0

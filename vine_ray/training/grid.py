@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from vine_ray.corpus.storage import Location, reading
+from vine_ray.corpus.failures import reading
+from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.features.vector_files import SPACY
 
