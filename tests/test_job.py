@@ -165,6 +165,7 @@ BAD = {
     "wrong.cupt.zst": CORPUS,
     "wrong.parquet": CORPUS,
     "prose.conllu": b"Dear reader,\n\nthis is no corpus.\n",
+    "old-mac.cupt": CORPUS.replace(b"\n", b"\r"),
     "wide.cupt": CORPUS.decode().encode("utf-16"),
     "unparsed.conllu": sentence("a _ _ _ _").encode(),
 }

@@ -87,6 +87,7 @@ def test_damage_never_loses_a_line(data, extra):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.rstrip("\n"),
+        CLEAN.replace("\n", "  \n"),
         "\n" + CLEAN.replace("\n\n", "\n \n\t\n\n"),
         FIRST + SECOND,
         HEADER + FIRST + "\ufeff" + HEADER + SECOND,

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import conllu
+import numpy as np
 import psutil
 import torch
 from accuracy import train
@@ -153,7 +154,7 @@ def scale():
 
 
 def resume():
-    """100,000 finished parts, whose receipts are as a crash leaves them. The parts are stand-ins."""
+    """100,000 finished parts (stand-ins), with their receipts as a crash leaves them."""
     out, inputs = fresh("out"), WORK / "scratch" / "in"
     inputs.mkdir()
     for number in range(1001):

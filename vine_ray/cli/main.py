@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -35,6 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Sweeping the libraries' objects, on import and at exit, is a third of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # any word can be printed in any locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     logging.getLogger("vine_ray").addHandler(handler)
     try:

@@ -1,5 +1,6 @@
 """Progress on a terminal, or as plain log lines anywhere else."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -43,7 +44,7 @@ def job_progress() -> Iterator[Callable[["Progress"], None]]:
                 task, total=p.size, completed=p.size_done, description=_speed(p)
             )
         return
-    logged = -float("inf")
+    logged = -float("inf") if "RAY_ADDRESS" in os.environ else time.monotonic()
 
     def log(progress: "Progress") -> None:
         nonlocal logged

@@ -17,7 +17,7 @@ _IN_MISC = rf"(?:^|\|)MWE=(?P<codes>{_CODES}|[_*])(?P<rest>\||$)"
 
 def is_label(codes: pa.Array) -> Array:
     blank = pa.array([NO_MWE, UNLABELLED, "-", ""])
-    return ~mask_of(pc.is_in(codes, blank))
+    return ~mask_of(pc.is_in(pc.ascii_rtrim_whitespace(codes), blank))
 
 
 def malformed(codes: pa.Array) -> Array:
@@ -98,7 +98,7 @@ def split_misc(misc: pa.Array) -> tuple[pa.Array, pa.Array | None]:
 def join_misc(misc: pa.Array, codes: pa.Array, shown: Array) -> pa.Array:
     """MISC with the codes of the `shown` lines added as MWE=."""
     mask = pa.array(shown)
-    before = misc.filter(mask)
+    before = pc.ascii_rtrim_whitespace(misc.filter(mask))
     prefix = pc.if_else(pc.equal(before, "_"), "", pc.binary_join_element_wise(before, "|", ""))
     joined = pc.binary_join_element_wise(prefix, codes.filter(mask), "MWE=")
     return pc.replace_with_mask(misc, mask, joined)

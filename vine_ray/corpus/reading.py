@@ -48,6 +48,8 @@ def parse_piece(data: bytes, location: Location, context: Context, *, labels: bo
     """The sentences of a piece of a file, or an error if the file cannot be a whole corpus."""
     if context.line == 1 and data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise UserError("it is UTF-16: save it as UTF-8")
+    if context.line == 1 and b"\r" in data[: 1 << 16].partition(b"\n")[0].rstrip():
+        raise UserError("its lines end with CR alone: save it with LF or CRLF")
     table = parse_text(data, str(location), context, labels=labels)
     causes = table["unreadable_cause"]
     if causes.null_count == len(table):

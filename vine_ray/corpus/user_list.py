@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from vine_ray.corpus.failures import reading
 from vine_ray.corpus.reading import parquet_at
@@ -95,4 +96,4 @@ def _entry(number: int, lemmas: str | list[str], category: str, known: dict[str,
         )
     if len(lemmas) > MAX_LEMMAS:
         raise UserError(f"row {number} has {len(lemmas)} lemmas; the limit is {MAX_LEMMAS}")
-    return known[category.lower()], tuple(lemmas)
+    return known[category.lower()], tuple(normalize("NFC", lemma) for lemma in lemmas)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, pairwise
@@ -58,15 +59,26 @@ class Windows:
         return (self.offsets[windows, None] + np.arange(lengths.max())) * real, real
 
 
-@cache
-def load_tokenizer(name: str) -> Any:
+def _pretrained(kind: str, name: str, **options: Any) -> Any:
+    """The hub is asked only for what is not on this machine yet."""
     transformers = import_extra("transformers", "accurate")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    load = getattr(transformers, kind).from_pretrained
+    with suppress(OSError, ValueError):
+        return load(name, local_files_only=True, **options)
     try:
-        return transformers.AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+        return load(name, **options)
     except (OSError, ValueError) as error:
         raise UserError(f"The encoder '{name}' could not be loaded: {error}") from None
+
+
+@cache
+def load_tokenizer(name: str) -> Any:
+    tokenizer = _pretrained("AutoTokenizer", name, add_prefix_space=True)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # made up, for want of its files
+        raise UserError(f"The encoder '{name}' has no vocabulary: its files are incomplete")
+    return tokenizer
 
 
 class Encoder:
@@ -74,11 +86,7 @@ class Encoder:
 
     def __init__(self, name: str, frozen: int, tuned: int, device: torch.device) -> None:
         self.tokenizer, self.device, self.type = load_tokenizer(name), device, quickest_type(device)
-        auto = import_extra("transformers", "accurate").AutoModel
-        try:
-            model = auto.from_pretrained(name, dtype=torch.float32, attn_implementation="sdpa")
-        except (OSError, ValueError) as error:
-            raise UserError(f"The encoder '{name}' could not be loaded: {error}") from None
+        model = _pretrained("AutoModel", name, dtype=torch.float32, attn_implementation="sdpa")
         layers = getattr(getattr(model, "encoder", None), "layer", None)
         if layers is None or not hasattr(layers[0].attention, "self"):
             raise UserError(f"'{name}' is not of the BERT family (BERT, RoBERTa, XLM-R, CamemBERT)")
