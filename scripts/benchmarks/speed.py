@@ -42,6 +42,7 @@ from vine_ray.corpus.words import Words
 from vine_ray.evaluation.parseme import Score, spans_of
 from vine_ray.features.encoder import load_tokenizer, quickest_type
 from vine_ray.models.annotator import Annotator
+from vine_ray.models.fast import FastModel
 from vine_ray.models.loading import SavedModel
 from vine_ray.models.paper import paper_inputs
 from vine_ray.training.data import Labelled
@@ -271,13 +272,14 @@ def cascade():
     model, rows = SavedModel.read(WORK / "accurate" / "de").load(), []
     dev = Labelled.read([str(corpus("de", "dev"))])
     candidates = model.featuriser(dev.words, dev.forest)
-    plain, opinions = model.scores(dev.words, candidates), model.opinions(dev.words, candidates)
+    plain = FastModel.scores(model, dev.words, candidates)
+    full = model.scores(dev.words, candidates)
     chance = marginals(candidates.forest, plain, True)[1][:, :, 4:].sum((1, 2))
     suspicion, sentence = np.zeros(len(dev.table)), dev.words.sentence[candidates.words]
     np.maximum.at(suspicion, sentence, chance)
     for least in (0, 0.001, 0.01, 0.1, 0.5):
         encoded = suspicion > least
-        mixed = [np.where(encoded[sentence, None, None], scores, plain) for scores in opinions]
+        mixed = np.where(encoded[sentence, None, None], full, plain * np.float32(0.6))
         proposals = model.selector.propose(
             dev.words, dev.forest, candidates, mixed, model.decision.offset
         )

@@ -26,6 +26,7 @@ from vine_ray.trees.crf import IMPOSSIBLE, SCORES
 from vine_ray.trees.forest import Forest
 
 ENCODER_CELL = "encoder"
+_SOFTENING = 0.6  # fine-tuning leaves scores too sure of themselves; chosen on dev
 _BATCH_PIECES = {"cpu": 2048, "cuda": 65_536}
 
 
@@ -85,10 +86,10 @@ class EncoderScorers(nn.Module):
 
 class AccurateModel(FastModel):
     settings_class = AccurateSettings
-    further_opinions = (ENCODER_CELL,)
+    new_threshold_share = 1.0
     uses_gpu = True
     batch_words = 50_000
-    words_per_second = 1500
+    words_per_second = 1600
 
     def __init__(
         self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
@@ -119,17 +120,17 @@ class AccurateModel(FastModel):
         scores = self._encoder_scores(words, candidates)
         return lists_of(candidates.forest.offsets * scores[:1].size, pa.array(scores.ravel()))
 
-    def opinions(
+    def scores(
         self, words: Words, candidates: Candidates, members: Sequence[int] | None = None
-    ) -> list[Array]:
-        """The mean of `fast` and both encoder scorers; and the blind one's alone."""
-        plain = self.scores(words, candidates, members)
+    ) -> Array:
+        """The mean of `fast` and both encoder scorers, softened."""
+        plain = super().scores(words, candidates, members)
         if SCORES_COLUMN in words.table.column_names:
             stored = np.array(column_of(words.table, SCORES_COLUMN).flatten())
             scores = stored.reshape(len(plain), 2, *plain.shape[1:])
         else:
             scores = self._encoder_scores(words, candidates)
-        return [(plain + scores.sum(1)) / np.float32(3), np.ascontiguousarray(scores[:, 1])]
+        return (plain + scores.sum(1)) * np.float32(_SOFTENING / 3)
 
     @torch.inference_mode()
     def _encoder_scores(self, words: Words, candidates: Candidates) -> Array:

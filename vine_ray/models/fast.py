@@ -25,7 +25,8 @@ _BLOCK_WORDS = 2048  # so that a block's activations stay in the processor's cac
 
 class FastModel(Model):
     settings_class: ClassVar[type[FastSettings]] = FastSettings
-    further_opinions: ClassVar[tuple[str, ...]] = ()
+    # Of the threshold, for unseen MWEs. F1 is flat near its peak while unseen F1 is still rising.
+    new_threshold_share: ClassVar[float] = 0.85
     words_per_second = 1_500_000
 
     def __init__(
@@ -36,9 +37,7 @@ class FastModel(Model):
         self.featuriser = Featuriser(tables, self.settings.groups)
         labels = unpack_json(tables["labels"])
         self._in_data = tuple(labels["categories"])
-        self.selector = Selector(
-            tables, self._in_data, card.categories, labels["parallel"], self.further_opinions
-        )
+        self.selector = Selector(tables, self._in_data, card.categories, labels["parallel"])
         self.decision = Decision(**card.tuned)
         self.cells = card.cells
         self.networks = [
@@ -54,15 +53,9 @@ class FastModel(Model):
         if not len(words):
             return Prediction(Mwes.from_spans([]))
         candidates = self.featuriser(words, forest)
-        opinions = self.opinions(words, candidates)
-        proposals = self.selector.propose(words, forest, candidates, opinions, self.decision.offset)
+        scores = self.scores(words, candidates)
+        proposals = self.selector.propose(words, forest, candidates, scores, self.decision.offset)
         return Prediction(self.selector.choose(proposals, self.decision))
-
-    def opinions(
-        self, words: Words, candidates: Candidates, members: Sequence[int] | None = None
-    ) -> list[Array]:
-        """The sets of scores whose best labellings are proposed."""
-        return [self.scores(words, candidates, members)]
 
     @torch.inference_mode()
     def scores(

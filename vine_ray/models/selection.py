@@ -5,9 +5,7 @@ that no MWE ever had. A logistic regression, fitted on dev, adds that to the CRF
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 from pydantic import BaseModel
@@ -55,8 +53,7 @@ class Decision(BaseModel):
 
 @dataclass(frozen=True)
 class Proposals:
-    mwes: Mwes  # distinct spans
-    marginals: Array  # [opinions, spans], summed over categories
+    mwes: Mwes  # distinct spans; `probability` is the CRF's, summed over categories
     codes: Array  # [views, spans] of the span's lexicon match, or 0
     component: Array  # shared by spans split out of one; else -1
     listed: Array  # whether only the user's list has it, with its words joined directly
@@ -75,12 +72,8 @@ class Selector:
         in_data: tuple[str, ...],
         categories: tuple[str, ...],
         parallel: list[str],
-        opinions: Sequence[str] = (),
     ) -> None:
-        """The lexicon numbers the categories `in_data`; scores have the model's `categories`.
-
-        `opinions` names any sets of scores that come after the first.
-        """
+        """The lexicon numbers the categories `in_data`; scores have the model's `categories`."""
         self.categories, self._parallel = categories, parallel
         self._renumber = np.array([categories.index(n) if n in categories else -1 for n in in_data])
         self._in_data = np.array([in_data.index(name) for name in categories])
@@ -88,22 +81,18 @@ class Selector:
         self._pattern_counts = np.append(tables["pattern_counts"], 0)
         self._totals = tables["category_counts"][self._in_data]
         self.names = [*PRIOR, *[f"new {name}" for name in categories]]
-        self.names += [f"{kind} {name}" for name in opinions for kind in ("known by", "new by")]
 
     def propose(
         self,
         words: Words,
         forest: Forest,
         candidates: Candidates,
-        opinions: Sequence[Array],
+        scores: Array,
         offset: float,
     ) -> Proposals:
-        """The best labelling under each set of scores, and every lexicon match."""
-        labels = [best_labelling(candidates.forest, scores, offset) for scores in opinions]
-        decoded = reduce(
-            Mwes.joined,
-            [decode_extended(candidates.forest, each, self.categories) for each in labels],
-        )
+        """The CRF's best labelling, and every lexicon match."""
+        labels = best_labelling(candidates.forest, scores, offset)
+        decoded = decode_extended(candidates.forest, labels, self.categories)
         matches, codes = candidates.matches, candidates.match_codes
         category = self._renumber[(codes[0] >> CATEGORY_SHIFT) - 1]
         usable = np.flatnonzero(category >= 0)
@@ -112,21 +101,19 @@ class Selector:
             matches.offsets, among_candidates, category, self.categories, belief(codes[0])
         )
         both = decoded.joined(matched.take(usable))
-        marginals = np.array([mwe_probabilities(candidates.forest, s, both) for s in opinions])
-        both = replace(both, words=candidates.words[both.words])
+        marginal = mwe_probabilities(candidates.forest, scores, both)
+        both = replace(both, words=candidates.words[both.words], probability=marginal)
 
         first = np.arange(len(decoded))
         pieces, origin = split_coordinated(words, forest, both.take(first), self._parallel)
         found = pieces.joined(both.take(np.arange(len(decoded), len(both))))
         match = np.append(np.full(len(pieces), -1), usable)
         component = np.where(np.bincount(origin)[origin] > 1, origin, -1)
-        marginals = marginals[:, np.append(origin, np.arange(len(decoded), len(both)))]
-        return self._merged(found, marginals, match, component, forest, candidates)
+        return self._merged(found, match, component, forest, candidates)
 
     def _merged(
         self,
         found: Mwes,
-        marginals: Array,
         match: Array,
         component: Array,
         forest: Forest,
@@ -134,12 +121,12 @@ class Selector:
     ) -> Proposals:
         """One proposal for each span: in the user's category, or else in the likeliest."""
         keys, span = np.unique(found.span_keys(), return_inverse=True)
-        by_category = np.zeros((len(keys), len(self.categories), len(marginals)), np.float32)
-        np.maximum.at(by_category, (span, found.category), marginals.T + np.float32(1e-9))
+        by_category = np.zeros((len(keys), len(self.categories)), np.float32)
+        np.maximum.at(by_category, (span, found.category), found.probability + np.float32(1e-9))
         example, components = np.empty(len(keys), np.int64), np.full(len(keys), -1)
         example[span] = np.arange(len(span))
         np.maximum.at(components, span[: len(component)], component)
-        category = by_category.sum(2).argmax(1)
+        category = by_category.argmax(1)
 
         rows = np.flatnonzero(match >= 0)
         is_listed = candidates.listed[match[rows]]
@@ -151,31 +138,28 @@ class Selector:
         listed = np.zeros(len(keys), bool)
         listed[span[rows]] = candidates.listed[match[rows]]
 
-        mwes = replace(found.take(example), category=category)
+        mwes = replace(found.take(example), category=category, probability=by_category.sum(1))
         in_data = replace(mwes, category=self._in_data[category])
         patterns, links = span_patterns(in_data, forest, candidates.attributes)
         shares = self._pattern_counts[self._patterns.rows(patterns)]
-        return Proposals(
-            mwes, by_category.sum(1).T, codes, components, listed & (codes[1] > 0), shares, links
-        )
+        return Proposals(mwes, codes, components, listed & (codes[1] > 0), shares, links)
 
     def evidence(self, proposals: Proposals) -> Array:
         """[spans, names]."""
         mwes, known = proposals.mwes, proposals.codes[0] > 0
-        marginals, size = _logit(proposals.marginals), np.diff(mwes.offsets)
+        marginal, size = _logit(mwes.probability), np.diff(mwes.offsets)
         shares = np.log((proposals.shares + 0.5) / self._totals[mwes.category]) + 2
         columns = [
             np.ones(len(mwes)),
-            marginals[0],
+            marginal,
             known,
-            known * marginals[0] / 3,
+            known * marginal / 3,
             *(known * _logit(belief(proposals.codes)) / 2),
             *(~known * shares / 2),
             proposals.links.clip(max=2),
             size.clip(max=5) - 2,
             size == 1,
             *(0.7 * ~known * (mwes.category == np.arange(len(self.categories))[:, None])),
-            *(each * of for each in marginals[1:] for of in (known, ~known)),
         ]
         return np.array(columns, np.float64).T
 

@@ -1,6 +1,5 @@
 """Fit the choice among proposed MWEs on sentences that the networks did not learn from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,25 +9,25 @@ from vine_ray.corpus.mwes import Mwes
 from vine_ray.evaluation.parseme import Score, spans_of
 from vine_ray.features.candidates import Candidates
 from vine_ray.features.hashing import ABSENT, Index
-from vine_ray.models.selection import PRIOR, Decision, Selector
+from vine_ray.models.fast import FastModel
+from vine_ray.models.selection import PRIOR, Decision
 from vine_ray.training.data import Labelled
 
 _OFFSETS = (1.25, 2.0)  # generous: the selection can turn a proposal down, but cannot add one
-# Of the threshold, for unseen MWEs. F1 is flat around its peak, while unseen F1 is still rising.
-_NEW_SHARE = 0.85
 _PULL_TO_PRIOR = 4.0
 _NEWTON_STEPS = 25
 
 
 def tune_decision(
-    selector: Selector,
+    model: FastModel,
     corpus: Labelled,
     candidates: Candidates,
-    opinions: Sequence[Array],
+    scores: Array,
     judged: Array,
     is_training_set: bool,
 ) -> tuple[Decision, Mwes]:
     """The decision with the best F1 on the `judged` sentences, and what it finds there."""
+    selector = model.selector
     in_judged = judged[corpus.words.sentence]
     gold = corpus.mwes.take(in_judged[corpus.mwes.first_words])
     gold = gold.in_categories(selector.categories)
@@ -36,7 +35,7 @@ def tune_decision(
     prior = np.array([PRIOR.get(name, 0.0) for name in selector.names])
     outcomes = []
     for offset in _OFFSETS:
-        proposals = selector.propose(corpus.words, corpus.forest, candidates, opinions, offset)
+        proposals = selector.propose(corpus.words, corpus.forest, candidates, scores, offset)
         proposals = proposals.take(np.flatnonzero(in_judged[proposals.mwes.first_words]))
         found = position.rows(proposals.mwes.span_keys())
         right = found != ABSENT
@@ -57,7 +56,7 @@ def tune_decision(
             chosen = selector.choose(proposals, decision)
             f1 = Score.of(spans, spans_of(chosen)).f1
             decision.threshold = round(max(f1 / 2, 0.15), 4)
-            decision.new_threshold = round(decision.threshold * _NEW_SHARE, 4)
+            decision.new_threshold = round(decision.threshold * model.new_threshold_share, 4)
         outcomes.append((f1, decision, selector.choose(proposals, decision)))
     return max(outcomes, key=lambda outcome: outcome[0])[1:]
 

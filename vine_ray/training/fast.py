@@ -129,9 +129,9 @@ class FastRecipe(Recipe):
         model, corpus = saved.load(), prepared.dev or train
         assert isinstance(model, FastModel) and isinstance(prepared, _Prepared)
         candidates = prepared.candidates
-        opinions, judged = self.held_out_scores(model, corpus, candidates, prepared.dev is None)
+        scores, judged = self.held_out_scores(model, corpus, candidates, prepared.dev is None)
         decision, found = tune_decision(
-            model.selector, corpus, candidates, opinions, judged, prepared.dev is None
+            model, corpus, candidates, scores, judged, prepared.dev is None
         )
         epochs = [int(member["epoch"][0]) for member in saved.members]
         saved.card.tuned = {**decision.model_dump(), "epochs": epochs}
@@ -144,21 +144,20 @@ class FastRecipe(Recipe):
 
     def held_out_scores(
         self, model: FastModel, corpus: Labelled, candidates: Candidates, is_training_set: bool
-    ) -> tuple[list[Array], Array]:
+    ) -> tuple[Array, Array]:
         """Scores, and the sentences in which they come from networks that never saw them."""
         if not is_training_set:
-            return model.opinions(corpus.words, candidates), np.ones(len(corpus.table), bool)
-        opinions: list[Array] = []
+            return model.scores(corpus.words, candidates), np.ones(len(corpus.table), bool)
+        scores = np.zeros(
+            (len(candidates.words), len(self.card.categories), crf.SCORES), np.float32
+        )
         judged = np.zeros(len(corpus.table), bool)
         for seed in self.held_out_seeds():
             members = [n for n, cell in enumerate(model.cells) if cell.seed == seed]
-            own = model.opinions(corpus.words, candidates, members)
             words = self.left_out(seed)[corpus.words.sentence[candidates.words]]
-            opinions = opinions or own
-            for merged, scores in zip(opinions, own, strict=True):
-                merged[words] = scores[words]
+            scores[words] = model.scores(corpus.words, candidates, members)[words]
             judged |= self.left_out(seed)
-        return opinions, judged
+        return scores, judged
 
     def held_out_seeds(self) -> list[int]:
         return sorted({cell.seed for cell in self.card.cells})
