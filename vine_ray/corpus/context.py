@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
+import numpy as np
+
 from vine_ray.errors import UserError
 
 MAX_BLOCK_BYTES = 256 << 20
@@ -29,7 +31,7 @@ class Context:
         declared = headers(data)
         opened = documents(data)
         return cls(
-            1 + data.count(b"\n"),
+            1 + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))),
             declared[-1][1] if declared else None,
             opened[-1][1] if opened else None,
         )
@@ -42,29 +44,27 @@ class Context:
         )
 
 
-def _comments(word: bytes, pattern: re.Pattern[bytes], data: bytes) -> list[tuple[int, str]]:
-    """The comment lines that match. Looking for `word` first is much the faster way."""
-    found, end = [], 0
-    while (position := data.find(word, end)) >= 0:
-        start = data.rfind(b"\n", 0, position) + 1
-        start += 3 * data.startswith(b"\xef\xbb\xbf", start)
-        if match := pattern.match(data, start):
+def _comments(initial: bytes, pattern: re.Pattern[bytes], data: bytes) -> list[tuple[int, str]]:
+    """The comment lines that match. Only those whose word may start with `initial` are tried."""
+    view = np.frombuffer(data, np.uint8)
+    marks = np.flatnonzero(view[:-2] == ord("#"))
+    word = np.where(view[marks + 1] <= ord(" "), view[marks + 2], view[marks + 1])
+    found = []
+    for start in marks[(word == ord(initial)) | (word <= ord(" "))].tolist():
+        opens_line = not start or data.endswith((b"\n", b"\xef\xbb\xbf"), 0, start)
+        if opens_line and (match := pattern.match(data, start)):
             found.append((start, (match[1] or b"").decode(errors="replace").strip()))
-        end = data.find(b"\n", position) + 1 or len(data)
     return found
 
 
 def headers(data: bytes) -> list[tuple[int, tuple[str, ...]]]:
     """The position and column names of each `# global.columns` line."""
-    return [
-        (at, tuple(names.upper().split()))
-        for at, names in _comments(b"global.columns", _HEADER, data)
-    ]
+    return [(at, tuple(names.upper().split())) for at, names in _comments(b"g", _HEADER, data)]
 
 
 def documents(data: bytes) -> list[tuple[int, str]]:
     """The position and id of each `# newdoc` line. The id is empty if it has none."""
-    return _comments(b"newdoc", _NEW_DOCUMENT, data)
+    return _comments(b"n", _NEW_DOCUMENT, data)
 
 
 def sentence_end(data: bytes | bytearray, start: int) -> int | None:

@@ -26,6 +26,10 @@ from vine_ray.errors import UserError
 _VERSION_KEY = b"vine_ray.format_version"
 WORDS_KEY = b"vine_ray.words"
 _WORD_COLUMNS = (*STRING_FIELDS, "head")
+_REPETITIVE = [
+    *[f"{name}.list.element" for name in _WORD_COLUMNS],
+    *("source", "doc_id", "text_columns", "mwes.list.element.category"),
+]
 _ROW_GROUP_SENTENCES = 1 << 15
 _ENCODED = pa.list_(pa.dictionary(pa.int32(), pa.string()))
 
@@ -76,6 +80,7 @@ def write_parquet(
         schema,
         compression="zstd",
         store_schema=not own,
+        use_dictionary=_REPETITIVE if own else True,
         write_statistics=[
             name for name in ("source", "doc_id", "category") if name in schema.names
         ],

@@ -4,7 +4,6 @@ import logging
 import pickle
 import time
 import uuid
-from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,6 +17,7 @@ from vine_ray.corpus.failures import explain
 from vine_ray.corpus.parts import Reader
 from vine_ray.corpus.storage import digest
 from vine_ray.pipelines import runtime
+from vine_ray.pipelines.desk import Desk
 from vine_ray.pipelines.worker import Outcome, Task, Worker, unroll
 
 _CRASHES = 3
@@ -57,9 +57,7 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> G
     feeds = sum(task.shared for task in tasks)
     name, gpus = uuid.uuid4().hex, runtime.cluster_size("GPU") * worker.step.uses_gpu
     desk = (
-        ray.remote(_Desk)
-        .options(name=name, **runtime.on_driver_node())
-        .remote(pickle.dumps(worker))
+        ray.remote(Desk).options(name=name, **runtime.on_driver_node()).remote(pickle.dumps(worker))
     )
     with ray.data.DataContext.current(context):
         rows = [{"task": pickle.dumps(task)} for task in tasks]
@@ -114,24 +112,6 @@ def _unroll(reader: Reader, batch: pa.Table) -> Iterator[pa.Table]:
             yield pa.table({"task": [pickle.dumps(piece)]})
 
 
-class _Desk:
-    """Hands actors their worker, and knows where each task was started and never finished."""
-
-    def __init__(self, worker: bytes) -> None:
-        self._worker = ray.put(worker)
-        self._nodes: defaultdict[str, list[str]] = defaultdict(list)
-
-    def worker(self) -> Any:
-        return self._worker
-
-    def start(self, task: str, node: str) -> list[str]:
-        self._nodes[task].append(node)
-        return self._nodes[task][:-1]
-
-    def finish(self, task: str) -> None:
-        self._nodes.pop(task, None)
-
-
 class _Actor:
     """Runs one method of the worker: `score` gives a task for the next stage, `run` an outcome."""
 
@@ -139,6 +119,7 @@ class _Actor:
         self._desk, self._node = ray.get_actor(desk), ray.get_runtime_context().get_node_id()
         self._stage = stage
         pa.set_cpu_count(1)
+        runtime.reuse_memory()
 
     @cached_property
     def _worker(self) -> Worker:

@@ -129,6 +129,7 @@ class Job:
         stems = self.ledger.stems(self.sources)
         tasks_with = partial(plan_tasks, self.reader, self.waiting, self.ledger, stems)
         if not use_ray:
+            runtime.reuse_memory()
             self.ledger.begin(self.waiting)
             pieces = (piece for task in tasks_with(map) for piece in unroll(self.reader, task))
             return map(self.worker.run, pieces)

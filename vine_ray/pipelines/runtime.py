@@ -1,7 +1,9 @@
 """Join the Ray cluster that is there, or start one that stays on loopback."""
 
+import ctypes
 import logging
 import os
+import platform
 import secrets
 import site
 import socket
@@ -40,6 +42,17 @@ def in_ray_job() -> bool:
 
 def local_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def reuse_memory() -> None:
+    """Have glibc keep what one part frees for the next. Fresh pages are a fifth of a job's time."""
+    import pyarrow as pa
+
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, most_mappings = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(most_mappings, 0)
+        pa.set_memory_pool(pa.system_memory_pool())
 
 
 def _started_here() -> str | None:
