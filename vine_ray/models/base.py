@@ -27,7 +27,7 @@ class Model(ABC):
     needs_parse: ClassVar[bool] = True
     gives_probabilities: ClassVar[bool] = True
     uses_gpu: ClassVar[bool] = False
-    batch_words: ClassVar[int] = 500_000  # also the default size of a part
+    batch_words: ClassVar[int] = 400_000  # also the default size of a part
     # Roughly, on one core. It only decides whether starting Ray is worth it.
     words_per_second: ClassVar[float] = 1_000_000
 

@@ -39,9 +39,11 @@ def actor_pool(tasks: int | None, limit: int | None, *, gpu: bool = False) -> di
     """`map_batches` options for a pool that fills the cluster, and grows with it up to `limit`."""
     room = runtime.cluster_size("GPU" if gpu else "CPU")
     now = max(min(room, limit or room, tasks or room), 1)
+    # A longer queue hides the scheduler's delay, but leaves one actor working alone at the end.
+    queue = 4 if (tasks or 0) > 16 * now else 2
     return {
         "compute": ray.data.ActorPoolStrategy(
-            min_size=1, initial_size=now, max_size=limit, max_tasks_in_flight_per_actor=2
+            min_size=1, initial_size=now, max_size=limit, max_tasks_in_flight_per_actor=queue
         ),
         # A GPU actor takes no CPU slot, so that the two pools cannot starve each other.
         **({"num_cpus": 0, "num_gpus": 1} if gpu else {"num_cpus": 1}),

@@ -45,13 +45,13 @@ def local_cpus() -> int:
 
 
 def reuse_memory() -> None:
-    """Have glibc keep what one part frees for the next. Fresh pages are a fifth of a job's time."""
+    """Have glibc keep what one part frees for the next. Fresh pages cost a tenth of a job."""
     import pyarrow as pa
 
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, most_mappings = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
-        ctypes.CDLL(None).mallopt(most_mappings, 0)
+        trim_threshold, mapping_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
+        ctypes.CDLL(None).mallopt(mapping_threshold, 32 << 20)
         pa.set_memory_pool(pa.system_memory_pool())
 
 
