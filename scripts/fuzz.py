@@ -27,7 +27,7 @@ def check(data):
         return
     written = render_text(table, "cupt")
     for kept in table["unreadable_text"].drop_null().to_pylist():
-        assert kept in written
+        assert kept in written or b"global.columns" in kept  # a header is brought up to date
     assert count_words(parse_text(written)) >= count_words(table)
 
 

@@ -1,6 +1,5 @@
 """A conversion that hangs or dies at the sentence `fault`: faulty.py hang|die INPUT OUT FOLDER"""
 
-import json
 import os
 import sys
 import time
@@ -32,4 +31,4 @@ if __name__ == "__main__":
 
     kind, source, out, folder = sys.argv[1:]
     job = Job([source], out, faulty.Faulty(kind, folder), Reader(PART_WORDS, True), "cupt")
-    print(json.dumps(job.run(use_ray=True)))
+    job.run(use_ray=True)

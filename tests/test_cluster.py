@@ -105,8 +105,8 @@ def faulty(cli, cluster, tmp_path):
 
 
 def test_a_part_that_keeps_crashing_fails_by_name(faulty, tmp_path):
-    summary = json.loads(finish(faulty("die"))[0].splitlines()[-1])
-    [failure] = summary["failures"]
+    finish(faulty("die"))
+    [failure] = report(tmp_path / "out")["failures"]
     assert re.match(r"part \d+ of .*in\.cupt\.xz crashed its worker 3 times", failure)
     assert len(list(tmp_path.glob("try-*"))) == 3
     assert len(parts(tmp_path / "out")) == len(parts(tmp_path / "unbroken")) - 1
@@ -120,7 +120,8 @@ def test_lost_nodes_never_count_as_tries(faulty, cluster, tmp_path):
         cluster.kill_node()  # the only one, so no worker is left until the next has started
         cluster.add_node()
     (tmp_path / "go").touch()
-    assert json.loads(finish(driver)[0].splitlines()[-1])["complete"]
+    finish(driver)
+    assert report(tmp_path / "out")["complete"]
     assert parts(tmp_path / "out") == parts(tmp_path / "unbroken")
 
 

@@ -123,6 +123,12 @@ def test_an_unreadable_sentence_is_kept_in_place(old, new, cause):
     assert render_text(table, "cupt") == data
 
 
+def test_a_header_in_an_unreadable_sentence_names_the_columns_that_follow():
+    text = HEADER.replace(" PARSEME:MWE", "") + "1\tbroken\n\n" + SECOND.replace("\t*\n", "\n")
+    written = render_text(parse_text(text.encode()), "cupt")
+    assert written.decode() == HEADER + "1\tbroken\n\n" + SECOND.replace("\t*\n", "\t_\n")
+
+
 def test_the_limit_on_sentence_length():
     sizes = (MAX_SENTENCE_WORDS, MAX_SENTENCE_WORDS + 1)
     table = parse_text("".join(sentence(*["a a X 0 root"] * size) for size in sizes).encode())

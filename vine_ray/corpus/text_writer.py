@@ -124,9 +124,10 @@ class _Run:
         unreadable = column_of(self.table, "unreadable_text")
         opening = b""
         if unreadable.null_count < len(unreadable):
+            unreadable = self._with_new_header(unreadable, columns)
             kept = pc.binary_join_element_wise(unreadable, b"\n", b"")
             blocks = pc.coalesce(kept, blocks)
-            line = f"{HEADER}{' '.join(columns)}\n".encode()
+            line = self._header(columns).encode()
             first = unreadable[0].as_py()
             if header and self.text_format == "cupt" and first and not first.startswith(line[:-1]):
                 opening = line
@@ -169,6 +170,15 @@ class _Run:
         order[np.concatenate([self.word_lines, self.extra_lines])] = np.arange(len(labels))
         return pa.concat_arrays([lines, extra_lines]).take(order)
 
+    def _header(self, columns: tuple[str, ...]) -> str:
+        return f"{HEADER}{' '.join(columns)}\n" if self.text_format == "cupt" else ""
+
+    def _with_new_header(self, texts: pa.Array, columns: tuple[str, ...]) -> pa.Array:
+        if columns == self.read_as:
+            return texts
+        escaped = self._header(columns).replace("\\", "\\\\")
+        return pc.replace_substring_regex(texts, _HEADER_LINE, escaped)
+
     def _comments(self, columns: tuple[str, ...], header: bool) -> pa.Array:
         comments = column_of(self.table, "comments")
         if comments.null_count:
@@ -177,10 +187,7 @@ class _Run:
             comments = pc.coalesce(comments, pc.if_else(ids.is_valid(), named, ""))
         ended = pc.binary_join_element_wise(comments, "\n", "")
         comments = pc.if_else(pc.equal(comments, ""), "", ended)
-        line = f"{HEADER}{' '.join(columns)}\n" if self.text_format == "cupt" else ""
-        if columns != self.read_as:
-            escaped = line.replace("\\", "\\\\")
-            comments = pc.replace_substring_regex(comments, _HEADER_LINE, escaped)
+        comments, line = self._with_new_header(comments, columns), self._header(columns)
         if header and line and not pc.match_substring_regex(comments[0], _HEADER_LINE).as_py():
             comments = pa.concat_arrays([repeated(line + comments[0].as_py(), 1), comments[1:]])
         return comments

@@ -15,7 +15,7 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import Model, Prediction
 from vine_ray.models.card import Card, Tensors, unpack_json
 from vine_ray.models.fast_network import FastSettings, dense_inputs, unpack_weights
-from vine_ray.models.layers import bags_of, project
+from vine_ray.models.layers import bags_of, one_thread, project
 from vine_ray.models.selection import Decision, Selector
 from vine_ray.trees.crf import IMPOSSIBLE, SCORES
 from vine_ray.trees.forest import Forest
@@ -57,6 +57,7 @@ class FastModel(Model):
         proposals = self.selector.propose(words, forest, candidates, scores, self.decision.offset)
         return Prediction(self.selector.choose(proposals, self.decision))
 
+    @one_thread()
     @torch.inference_mode()
     def scores(
         self, words: Words, candidates: Candidates, members: Sequence[int] | None = None

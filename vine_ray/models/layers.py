@@ -1,5 +1,7 @@
 """Operations that PyTorch's own CPU routines do at half the speed or less."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from vine_ray.arrays import Array, vector_kernel
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """So that sums, and with them the output's bytes, do not depend on the machine's size."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def project(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -14,7 +14,7 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import Model, Prediction
 from vine_ray.models.card import Card, Tensors
 from vine_ray.models.fit import Profile
-from vine_ray.models.layers import project
+from vine_ray.models.layers import one_thread, project
 from vine_ray.models.paper_network import LEAK, PaperNetwork, PaperSettings
 from vine_ray.trees.crf import SCORES
 from vine_ray.trees.encoding import ARC, decode_basic
@@ -60,6 +60,7 @@ class _PaperModel(Model):
         for network, weights in zip(self.networks, members, strict=True):
             network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
+    @one_thread()
     def scores(self, words: Words, forest: Forest) -> Array:
         """The ensemble's mean scores as [words, categories, 5]. Local log-odds are at index 1."""
         assert self.vectors is not None

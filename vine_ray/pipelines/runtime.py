@@ -9,7 +9,7 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -92,16 +92,21 @@ def ray_session() -> Iterator[None]:
 
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if address and not ray.is_initialized():
-            # Never disconnected: Ray would delete a submitted job's files while it still runs.
-            ray.init(address, **quiet)
+            ray.init(address, **quiet)  # for as long as the process lasts
         if ray.is_initialized():
-            yield
+            with _away_from_job_folder():
+                yield
             return
         try:
             with _local_ray(quiet):
                 yield
         finally:
             ray.shutdown()
+
+
+def _away_from_job_folder() -> AbstractContextManager[object]:
+    """Nodes that share a disk each unpack a submitted job anew, over the driver's own folder."""
+    return chdir("/") if Path.cwd().name.startswith("_ray_pkg_") else nullcontext()
 
 
 @contextmanager

@@ -9,22 +9,20 @@ from torch import nn
 
 from vine_ray.arrays import Array
 from vine_ray.models.card import Tensors
+from vine_ray.models.layers import one_thread
 from vine_ray.training.recipe import Monitor
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """One thread, so that sums do not depend on the machine's size, and no slow denormals."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    """Repeatable, and with no slow denormals."""
     torch.set_flush_denormal(True)
     try:
-        with torch.random.fork_rng(devices=[]):
+        with one_thread(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
 
 
 def weights_of(network: nn.Module) -> Tensors:
