@@ -4,6 +4,7 @@ Saved models hold keys made from these strings: to change one is to change the m
 """
 
 from vine_ray.features.attributes import CHILDREN, MORPHOLOGY
+from vine_ray.features.match_features import VIEWS
 
 # For the linear gate, which sees every word.
 GATE = (
@@ -26,7 +27,6 @@ ARC_TALLIES = {
 }
 
 _CHILD = [f"child{number}" for number in range(CHILDREN)]
-_VIEWS = ("entry", "shape", "forms", "order")
 
 GROUPS = {
     "tags": (
@@ -66,7 +66,7 @@ GROUPS = {
         ],
     ),
     "lexicon": (
-        *[f"{role}_{view}_rate" for role in ("node", "arc") for view in _VIEWS],
+        *[f"{role}_{view}_rate" for role in ("node", "arc") for view in VIEWS],
         *[f"{role}_{part}" for role in ("node", "arc", "other") for part in ("kind", "extent")],
         "node_kind node_role",
         "node_pattern",

@@ -1,6 +1,5 @@
 """From tagged words to a tree and its MWEs."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ from vine_ray.joint.representations import from_labels
 from vine_ray.joint.stages import AFTER, BEFORE, PARSER, JointSettings
 from vine_ray.joint.transitions import FIXED_ARC
 from vine_ray.models.base import Model, Prediction
-from vine_ray.models.card import Card, Tensors
+from vine_ray.models.card import Card, Tensors, unpack_json
 from vine_ray.models.joint_stage import TrainedStage, within
 from vine_ray.trees.forest import Forest
 
@@ -39,7 +38,7 @@ class JointModel(Model):
             name: TrainedStage(stage, card.categories, tables, members)
             for name, stage in self.settings.stages().items()
         }
-        self.about = json.loads(tables["about"].tobytes())
+        self.about = unpack_json(tables["about"])
         # The last two are at FIXED_ARC and at NONE.
         self._relations = pa.array([*self.about["relations"], FIXED, self.about["root"]])
         self._arc_counts = within("arcs", tables)

@@ -1,6 +1,5 @@
 """Training the joint parser, and the systems that the talk compares it with."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import count
@@ -19,7 +18,7 @@ from vine_ray.joint.nodes import tagged_nodes, with_parse
 from vine_ray.joint.oracle import projective
 from vine_ray.joint.representations import to_dummy, to_labels
 from vine_ray.joint.stages import AFTER, BEFORE, PARSER, JointSettings
-from vine_ray.models.card import Card, Cell, Tensors
+from vine_ray.models.card import Card, Cell, Tensors, pack_json
 from vine_ray.models.joint_stage import under
 from vine_ray.models.loading import SavedModel
 from vine_ray.training.data import Labelled
@@ -88,7 +87,7 @@ class JointRecipe(Recipe):
         names = tree.relations.values.to_pylist()
         root = names[np.bincount(tree.relations.codes[tree.head == ROOT]).argmax()]
         about = {"relations": names, "root": root, "simplified": +counts}
-        tables["about"] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+        tables["about"] = pack_json(about)
         report_simplified(self.card, counts)
         return Prepared(tables, _Examples(decisions, arcs), dev)
 

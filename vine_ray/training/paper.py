@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from vine_ray.arrays import Array
 from vine_ray.corpus.mwes import Mwes
+from vine_ray.features.encoder import quickest_type
 from vine_ray.features.vectors import Vectors
 from vine_ray.models.card import Cell, Tensors
 from vine_ray.models.paper import paper_inputs, paper_network
@@ -51,7 +52,7 @@ class _PaperRecipe(Recipe):
         else:
             gold = crf.compound_labels(forest, encode_extended(forest, mwes))
         objective = crf.marginal_loss if settings.objective == "marginals" else crf.likelihood_loss
-        quick = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        quick = quickest_type(torch.device("cpu"))
         vectors = torch.tensor(examples.inputs["vectors"], dtype=quick)
         inputs = np.stack([examples.inputs[name] for name in ("vector", "upos", "relation")], 1)
 
