@@ -94,7 +94,8 @@ def scores(row: Row, models: Location, gold: pa.Table) -> Iterator[dict[str, flo
     follower = row.then and Annotator(SavedModel.read(models / row.then), Options(force=True))
     for model in each_seed(SavedModel.read(models / row.model)):
         prediction = prediction_of(words, model.analyse(words, given))
-        parsed = with_mwes(with_columns(gold, **prediction.columns), prediction.mwes)
+        labels = prediction.mwes.to_column(words.offsets)
+        parsed = with_mwes(with_columns(gold, **prediction.columns), labels)
         found = Mwes.from_table(follower(parsed) if follower else parsed)
         trees = Conversion(target="dummy")(gold) if model.settings.structure == "dummy" else gold
         arcs = evaluate_attachment(trees, parsed)

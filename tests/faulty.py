@@ -6,24 +6,24 @@ import time
 from pathlib import Path
 
 from vine_ray.corpus.parts import Reader
+from vine_ray.corpus.step import Step
 from vine_ray.pipelines.job import Job
-from vine_ray.pipelines.worker import Copy
 
 PART_WORDS = 300
 
 
-class Faulty(Copy):
+class Faulty(Step):
     def __init__(self, kind, folder):
         self.kind, self.folder = kind, Path(folder)
 
-    def __call__(self, table, counts=None):
-        if "fault" in table["sent_id"].to_pylist():
+    def apply(self, words, counts):
+        if "fault" in words.table["sent_id"].to_pylist():
             (self.folder / f"try-{os.getpid()}").touch()
             if self.kind == "die":
                 os._exit(1)
             while not (self.folder / "go").exists():
                 time.sleep(0.05)
-        return table
+        return words.table
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ from tests.helpers import finish, parts, report, start
 from tests.servers import descendants, kill_tree, wait_until
 from vine_ray.corpus.parts import Reader
 from vine_ray.corpus.sample import synthetic_corpus
+from vine_ray.corpus.step import Step
 from vine_ray.corpus.storage import Location, without_secrets
 from vine_ray.pipelines.job import Job
-from vine_ray.pipelines.worker import Copy
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_the_s3_server_restarts(minio, corpus):
             restart.start()
 
     for out, watcher in (("unbroken", lambda _: None), ("out", interrupt)):
-        job = Job([source], source.parent / out, Copy(), Reader(3000, True))
+        job = Job([source], source.parent / out, Step(), Reader(3000, True))
         assert job.run(use_ray=False, report=watcher)["complete"]
     restart.join()
     assert parts(source.parent / "out") == parts(source.parent / "unbroken")

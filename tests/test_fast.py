@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 from tests.helpers import analysed, sentence
 from vine_ray.corpus.mwes import Mwes
@@ -15,10 +16,13 @@ from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import evaluate_tables
 from vine_ray.features.tally import Tally, code_of
 from vine_ray.models.annotator import Annotator, Options
-from vine_ray.models.fast_network import FastSettings
+from vine_ray.models.fast_network import FastNetwork
+from vine_ray.models.fast_scorer import Scorer, add_scores, bags_of
+from vine_ray.models.fast_settings import FastSettings
 from vine_ray.models.loading import SavedModel
 from vine_ray.training.data import Labelled
 from vine_ray.training.feature_tables import LearningFeaturiser
+from vine_ray.training.loop import seeded, weights_of
 
 WALK = ["She she PRON 2 nsubj", "took take VERB 0 root", "a a DET 4 det", "walk walk NOUN 2 obj"]
 KETTLE = sentence(*WALK[:3], "kettle kettle NOUN 2 obj").replace("took\ttake", "painted\tpaint")
@@ -44,7 +48,24 @@ def test_a_sentences_mwes_do_not_depend_on_its_batch(model, sample):
     annotator.model.batch_words = 3
     pieces = Mwes.from_table(annotator(table))
     assert pieces.spans() == whole.spans()
-    np.testing.assert_allclose(pieces.probability, whole.probability, atol=1e-4)
+    assert pieces.probability.tolist() == whole.probability.tolist()
+
+
+@pytest.mark.parametrize(
+    ("settings", "size"), [({}, 0), ({"hidden": 53}, 7), ({"without": "context"}, 0)]
+)
+def test_the_scorer_agrees_with_the_network_that_was_trained(sample, settings, size):
+    forest, random = Labelled.read([str(sample / "dev.cupt")]).forest, np.random.default_rng(0)
+    bags = bags_of(random.integers(-5, 30, (len(forest.head), 9), np.int32).clip(0))
+    vectors = random.normal(size=(11, size)).astype(np.float32)
+    vector = random.integers(11, size=len(forest.head))
+    with seeded(0), torch.no_grad():
+        network = FastNetwork(FastSettings(**settings), 30, size, 11).eval()
+        dense = network.dense(torch.from_numpy(vectors[vector])) if size else None
+        expected = network(*bags, forest.head, dense).flatten(1).numpy()
+    totals = np.ones((len(forest.head), 60), np.float32)
+    add_scores(Scorer.of(weights_of(network)), bags, vectors, vector, forest, totals, (5, 60))
+    np.testing.assert_allclose(totals, 1 + np.pad(expected, ((0, 0), (5, 0))), atol=1e-5)
 
 
 def test_counts_leave_out_their_own_sentence():

@@ -108,6 +108,28 @@ def test_resuming_adding_and_changing_redo_only_what_they_must(annotate, corpus,
     assert parts(out) == parts(tmp_path / "fresh") and report(out)["sentences"] == 210
 
 
+@pytest.mark.parametrize("source", ["text", "parquet"])
+def test_small_files_get_the_same_parts_together_as_alone(cli, annotate, corpus, tmp_path, source):
+    for seed in range(6):
+        corpus.with_name(f"{seed}.cupt").write_bytes(synthetic_corpus(3 * seed, seed))
+    corpus.write_text(sentence("a a X 2 dep", "b b X 1 dep") + sentence("a _ _ _ _") + "1\tx\n\n")
+    folder = corpus.parent
+    if source == "parquet":
+        cli("convert", corpus.parent, "--out", folder := tmp_path / "converted")
+    annotate(folder, out="together")
+    for file in sorted(folder.glob("[!_]*")):
+        annotate(file, out="alone")
+    assert parts(tmp_path / "together") == parts(tmp_path / "alone")
+    for name in ("mwes_by_category", "repairs", "unparsed_sentences", "unreadable"):
+        assert report(tmp_path / "together")[name] == report(tmp_path / "alone")[name]
+
+
+def test_threads_write_the_same_bytes(annotate, corpus, tmp_path):
+    for workers in (1, 4):
+        annotate(corpus, *SMALL, "--workers", workers, out=f"by-{workers}")
+    assert parts(tmp_path / "by-1") == parts(tmp_path / "by-4")
+
+
 def test_a_corrected_part_is_not_overwritten(annotate, corpus, tmp_path):
     annotate(corpus, "--format", "cupt")
     [part] = (tmp_path / "out").glob("*.cupt")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -37,6 +38,19 @@ def test_a_bundled_model_scores_what_its_card_says(shared, name, least):
     f1 = vine_ray.evaluate(test, vine_ray.load(name).annotate_table(test)).mwe.f1
     card = json.loads((FOLDER / name / "about.json").read_text())
     assert f1 >= least and f1 == pytest.approx(card["test_scores"]["f1"], abs=0.003)
+
+
+def test_a_submitted_package_runs_from_a_copy_that_outlasts_its_upload(tmp_path):
+    def home(upload):
+        line = [sys.executable, "-c", "import vine_ray.errors as e; print(e.__file__)"]
+        return Path(subprocess.check_output(line, cwd=tmp_path / upload, text=True).strip())
+
+    for upload in ("_ray_pkg_a", "_ray_pkg_b", "_ray_pkg_edited"):
+        sources = shutil.ignore_patterns("__pycache__", "bundled")
+        shutil.copytree(ROOT / "vine_ray", tmp_path / upload / "vine_ray", ignore=sources)
+    (tmp_path / "_ray_pkg_edited/vine_ray/new.py").touch()
+    assert home("_ray_pkg_a") == home("_ray_pkg_b") != home("_ray_pkg_edited")
+    assert not home("_ray_pkg_a").is_relative_to(tmp_path)
 
 
 def test_format_1_still_opens_with_the_same_results(cli, tmp_path):

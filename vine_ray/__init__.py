@@ -4,7 +4,13 @@ Names are imported when they are first used, so that importing the package is in
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+if Path(__file__).parent.parent.name.startswith("_ray_pkg_"):  # sent by `ray job submit`
+    from vine_ray.cache import lasting_copy
+
+    __path__ = [str(lasting_copy(Path(__file__).parent))]
 
 if TYPE_CHECKING:
     from vine_ray.api import Identifier, Mwe, evaluate, load, read, train

@@ -1,20 +1,26 @@
 """The Python interface. It works in the calling process, and never starts Ray."""
 
 import logging
+import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 from conllu import SentenceList, TokenList
 
 from vine_ray.corpus.interchange import from_conllu, to_conllu, words_only
+from vine_ray.corpus.mwe_rows import CHARACTERS, has_characters
+from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.parquet import adopt
 from vine_ray.corpus.reading import read_corpus, read_tables
 from vine_ray.corpus.storage import Location
-from vine_ray.corpus.table import concatenate, unreadable_sentences
+from vine_ray.corpus.table import column_of, concatenate, unreadable_sentences
+from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Evaluation, Seen, evaluate_tables
 from vine_ray.features.vectors import absolute_source
@@ -25,6 +31,7 @@ from vine_ray.models.loading import SavedModel
 from vine_ray.models.parser_choice import choose_parser
 from vine_ray.parsing.documents import Document, parse_documents
 from vine_ray.parsing.pipeline import Parser
+from vine_ray.threads import streamed, useful_threads
 
 Path: TypeAlias = str | os.PathLike[str]
 Corpus: TypeAlias = Path | Sequence[Path] | pa.Table | TokenList | Iterable[TokenList]
@@ -82,15 +89,20 @@ class Identifier:
         return choose_parser(self.card, self._parser_source, force=self._annotator.options.force)
 
     def _annotated(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        for position, table in enumerate(tables):
-            try:
-                self._annotator.check(table, opening=position == 0)
-            except UserError as error:
-                raise UserError(f"{table['source'][0].as_py() or 'The input'}: {error}") from None
-            if table["unreadable_cause"].null_count < len(table):
-                for message in unreadable_sentences(table):
-                    _LOG.warning("Unreadable sentence: %s", message)
-            yield self._annotator(table)
+        in_pieces = not isinstance(tables, list)
+        threads = useful_threads() if in_pieces and self._annotator.thread_safe else 1
+        return streamed(self._checked_and_annotated, enumerate(tables), threads)
+
+    def _checked_and_annotated(self, numbered: tuple[int, pa.Table]) -> pa.Table:
+        position, table = numbered
+        words = Words(table)
+        try:
+            self._annotator.check(words, opening=position == 0)
+        except UserError as error:
+            raise UserError(f"{table['source'][0].as_py() or 'The input'}: {error}") from None
+        for message in unreadable_sentences(table) if words.unreadable.any() else ():
+            _LOG.warning("Unreadable sentence: %s", message)
+        return self._annotator.apply(words, Counter())
 
 
 def load(
@@ -184,30 +196,44 @@ def _tables(corpus: Corpus, *, lossless: bool = True) -> Iterable[pa.Table]:
 
 
 def _mwes(tables: Iterable[pa.Table]) -> list[Mwe]:
-    found, first = [], 0
+    found: list[Mwe] = []
+    first = 0
     for table in tables:
-        names = ["form", "lemma", "sent_id", "doc_id"]
-        if has_offsets := {"start_char", "end_char"} <= set(table.column_names):
-            names += ["start_char", "end_char"]
-        columns = [table[name] for name in names]
-        for row, mwes in enumerate(table["mwes"].to_pylist()):
-            if not mwes:
-                continue
-            forms, lemmas, sent_id, doc_id, *offsets = (column[row].as_py() for column in columns)
-            spans = list(zip(*offsets, strict=True)) if has_offsets and all(offsets) else None
-            found += [
-                Mwe(
-                    mwe["category"],
-                    tuple(mwe["words"]),
-                    tuple(forms[word - 1] for word in mwe["words"]),
-                    tuple(lemmas[word - 1] for word in mwe["words"]),
-                    mwe["probability"],
-                    first + row,
-                    sent_id,
-                    doc_id,
-                    tuple(spans[word - 1] for word in mwe["words"]) if spans else None,
-                )
-                for mwe in mwes
-            ]
+        found += _mwes_in(Words(table), first)
         first += len(table)
     return found
+
+
+def _mwes_in(words: Words, first_sentence: int) -> Iterable[Mwe]:
+    mwes = Mwes.from_table(words.table)
+    if not len(mwes):
+        return []
+    sentence, ids = mwes.places(words.offsets)
+    bounds = list(pairwise(mwes.offsets.tolist()))
+
+    def grouped(values: list[Any]) -> list[Any]:
+        return [tuple(values[start:stop]) for start, stop in bounds]
+
+    def of_words(name: str) -> list[Any]:
+        return _listed(column_of(words.table, name).flatten().take(mwes.words))
+
+    characters = [None] * len(mwes)
+    if has_characters(words):
+        characters = grouped(list(zip(*map(of_words, CHARACTERS), strict=True)))
+    return map(
+        Mwe,
+        [mwes.categories[category] for category in mwes.category.tolist()],
+        grouped(ids.tolist()),
+        grouped(of_words("form")),
+        grouped(of_words("lemma")),
+        [None if math.isnan(chance) else chance for chance in mwes.probability.tolist()],
+        (sentence + first_sentence).tolist(),
+        *(_listed(column_of(words.table, name).take(sentence)) for name in ("sent_id", "doc_id")),
+        characters,
+    )
+
+
+def _listed(values: pa.Array) -> list[Any]:
+    """By way of NumPy, which is many times quicker than `to_pylist`."""
+    plain = values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+    return list(plain.to_numpy(zero_copy_only=False).tolist())

@@ -25,7 +25,7 @@ def vector_kernel(function: _Function) -> _Function:
 
 def offsets_of(lengths: npt.ArrayLike) -> Array:
     offsets = np.zeros(np.size(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
@@ -36,16 +36,26 @@ def group_offsets(groups: Array, count: int) -> Array:
 
 def owners(offsets: Array) -> Array:
     """The group of each item."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
     """`arange(start, start + length)` for each pair, end to end."""
-    offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    return _ranges(starts.astype(np.int64), (starts + lengths).astype(np.int64))[0]
+
+
+@kernel
+def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    for group in range(len(starts)):
+        offsets[group + 1] = offsets[group] + max(stops[group] - starts[group], 0)
+    items = np.empty(offsets[-1], np.int64)
+    for group in range(len(starts)):
+        for step in range(stops[group] - starts[group]):
+            items[offsets[group] + step] = starts[group] + step
+    return items, offsets
 
 
 def select_groups(offsets: Array, groups: Array) -> tuple[Array, Array]:
     """The items of the chosen groups, and their new offsets."""
-    lengths = offsets[groups + 1] - offsets[groups]
-    return ranges(offsets[groups], lengths), offsets_of(lengths)
+    return _ranges(offsets[groups].astype(np.int64), offsets[groups + 1].astype(np.int64))

@@ -280,9 +280,7 @@ def cascade():
     for least in (0, 0.001, 0.01, 0.1, 0.5):
         encoded = suspicion > least
         mixed = np.where(encoded[sentence, None, None], full, plain * np.float32(0.6))
-        proposals = model.selector.propose(
-            dev.words, dev.forest, candidates, mixed, model.decision.offset
-        )
+        proposals = model.propose(dev.words, dev.forest, candidates, mixed, model.decision.offset)
         found = model.selector.choose(proposals, model.decision)
         f1 = Score.of(spans_of(dev.mwes), spans_of(found)).f1
         rows.append([least, f"{encoded[dev.words.sentence].mean():.0%}", f"{100 * f1:.1f}"])

@@ -19,8 +19,8 @@ from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
     from vine_ray.corpus.parts import Reader
+    from vine_ray.corpus.step import Step
     from vine_ray.corpus.writing import Format
-    from vine_ray.pipelines.worker import Step
 
 _SHOWN_UNREADABLE = 20
 
@@ -116,15 +116,15 @@ def convert(
     dry_run: DryRun = False,
 ) -> None:
     """Convert between CoNLL-U, .cupt and Parquet, and between representations of MWEs."""
+    from vine_ray.corpus.step import Step
     from vine_ray.corpus.storage import Location
     from vine_ray.corpus.transfer import LabelTransfer
     from vine_ray.joint.conversion import Conversion
-    from vine_ray.pipelines.worker import Copy
 
     if Location.of(out) in map(Location.of, labels or []):
         raise UserError(f"{out} is also an input, and inputs are never overwritten")
     names = pairs(listed(columns), "--columns")
-    step: Step = LabelTransfer(labels, inputs, names) if labels else Copy()
+    step = LabelTransfer(labels, inputs, names) if labels else Step()
     if mwes_from != mwes_as:
         if labels:
             raise UserError("Use --labels first, and --mwes-from or --mwes-as on its output")

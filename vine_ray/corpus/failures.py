@@ -49,14 +49,18 @@ def explain(error: BaseException) -> str | None:
     return None
 
 
+def about(location: Location, error: UserError) -> UserError:
+    """The error, starting with the file's name."""
+    return error if str(error).startswith(str(location)) else UserError(f"{location}: {error}")
+
+
 @contextmanager
 def reading(location: Location) -> Iterator[None]:
     """Blame the file for whatever its contents make go wrong."""
     try:
         yield
     except UserError as error:
-        named = str(error).startswith(str(location))
-        raise error if named else UserError(f"{location}: {error}") from None
+        raise about(location, error) from None
     except FileNotFoundError:
         raise UserError(f"{location}: no such file") from None
     except (IsADirectoryError, PermissionError) as error:

@@ -9,15 +9,13 @@ from vine_ray.corpus.table import column_of, lengths_of, lists_of
 from vine_ray.corpus.words import Words
 
 _STRING = pa.string()
-_OFFSETS = ("start_char", "end_char")  # from raw text
+CHARACTERS = ("start_char", "end_char")  # from raw text
 
 
 def mwe_rows(table: pa.Table) -> pa.Table:
     words = Words(table)
     mwes = Mwes.from_table(words.table)
-    sentence = np.searchsorted(words.offsets, mwes.first_words, side="right") - 1
-    mwe = owners(mwes.offsets)
-    ids = mwes.words - words.offsets[sentence][mwe] + 1
+    (sentence, ids), mwe = mwes.places(words.offsets), owners(mwes.offsets)
 
     def of_words(name: str, kind: pa.DataType = _STRING) -> pa.Array:
         values = column_of(words.table, name).flatten().take(mwes.words)
@@ -34,20 +32,23 @@ def mwe_rows(table: pa.Table) -> pa.Table:
     return pa.table(
         {
             **dict(zip(places.column_names, places.columns, strict=True)),
-            "words": lists_of(mwes.offsets, pa.array(ids.astype(np.int32))),
+            "words": lists_of(mwes.offsets, pa.array(ids)),
             "forms": of_words("form"),
             "lemmas": of_words("lemma"),
-            "head": pa.array(ids[head].astype(np.int32)),
+            "head": pa.array(ids[head]),
             "category": pa.array(mwes.categories, pa.string()).take(mwes.category),
             "probability": pa.array(mwes.probability, mask=np.isnan(mwes.probability)),
-            **{name: of_words(name, pa.int64()) for name in _OFFSETS if _over_words(words, name)},
+            **{name: of_words(name, pa.int64()) for name in CHARACTERS if has_characters(words)},
         }
     )
 
 
-def _over_words(words: Words, name: str) -> bool:
-    """Whether the table has such a column, with a number for each word."""
-    table = words.table
-    if name not in table.column_names or table[name].type != pa.list_(pa.int64()):
-        return False
-    return np.array_equal(lengths_of(table[name]), np.diff(words.offsets))
+def has_characters(words: Words) -> bool:
+    """Whether the table has each word's place in raw text."""
+    table, present = words.table, words.table.column_names
+    return all(
+        name in present
+        and table[name].type == pa.list_(pa.int64())
+        and np.array_equal(lengths_of(table[name]), np.diff(words.offsets))
+        for name in CHARACTERS
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array, group_offsets, offsets_of, owners, select_groups
-from vine_ray.corpus.table import MWE, column_of, lengths_of, lists_of, with_columns
+from vine_ray.corpus.table import MWE, column_of, filled, lengths_of, lists_of, with_columns
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ class Mwes:
         offsets = offsets_of(lengths_of(structs.field("words")))
         sentence = np.repeat(np.arange(len(table)), lengths_of(column))
         ids = np.asarray(structs.field("words").flatten(), np.int64)
-        category = structs.field("category").fill_null("_").dictionary_encode()
+        category = filled(structs.field("category"), "_").dictionary_encode()
         return cls(
             offsets,
             np.sort(owners(offsets) << 32 | ids - 1 + first_word[sentence][owners(offsets)])
             & 0xFFFFFFFF,
             np.asarray(category.indices, np.int64),
             tuple(category.dictionary.to_pylist()),
-            np.asarray(structs.field("probability").fill_null(np.nan), np.float32),
+            np.asarray(structs.field("probability").to_numpy(zero_copy_only=False), np.float32),
         )
 
     def __len__(self) -> int:
@@ -58,6 +58,12 @@ class Mwes:
     @property
     def first_words(self) -> Array:
         return self.words[self.offsets[:-1]]
+
+    def places(self, sentence_offsets: Array) -> tuple[Array, Array]:
+        """Each MWE's sentence, and the CoNLL-U id of each of `words`."""
+        sentence = np.searchsorted(sentence_offsets, self.first_words, side="right") - 1
+        ids = self.words - sentence_offsets[sentence][owners(self.offsets)] + 1
+        return sentence, ids.astype(np.int32)
 
     def spans(self) -> list[tuple[str, tuple[int, ...]]]:
         words, bounds = self.words.tolist(), pairwise(self.offsets.tolist())
@@ -103,6 +109,8 @@ class Mwes:
 
     def distinct(self) -> "Mwes":
         """Each span once, in its most probable category, in reading order."""
+        if len(self) < 2:
+            return self
         likeliest = np.argsort(-self.probability, kind="stable")
         kept = likeliest[np.unique(self.span_keys()[likeliest], return_index=True)[1]]
         order = np.lexsort(
@@ -116,14 +124,15 @@ class Mwes:
 
     def to_column(self, sentence_offsets: Array, unlabelled: Array | None = None) -> pa.Array:
         """The `mwes` column. MWEs keep their order within a sentence."""
-        sentence = np.searchsorted(sentence_offsets, self.first_words, side="right") - 1
-        order = np.argsort(sentence, kind="stable")
-        mwes, sentence = self.take(order), sentence[order]
-        ids = mwes.words - sentence_offsets[sentence][owners(mwes.offsets)] + 1
+        sentence, ids = self.places(sentence_offsets)
+        mwes = self
+        if (np.diff(sentence) < 0).any():
+            mwes = self.take(np.argsort(sentence, kind="stable"))
+            sentence, ids = mwes.places(sentence_offsets)
         structs = pa.StructArray.from_arrays(
             [
                 pa.array(mwes.categories, pa.string()).take(mwes.category),
-                lists_of(mwes.offsets, pa.array(ids.astype(np.int32))),
+                lists_of(mwes.offsets, pa.array(ids)),
                 pa.array(mwes.probability.astype(np.float32), mask=np.isnan(mwes.probability)),
             ],
             fields=list(MWE),
@@ -131,9 +140,8 @@ class Mwes:
         return lists_of(group_offsets(sentence, len(sentence_offsets) - 1), structs, unlabelled)
 
 
-def with_mwes(table: pa.Table, mwes: Mwes, unlabelled: Array | None = None) -> pa.Table:
+def with_mwes(table: pa.Table, column: pa.Array) -> pa.Table:
     """The table with its labels replaced."""
-    column = mwes.to_column(offsets_of(lengths_of(table["form"])), unlabelled)
     return with_columns(table, mwes=column, mwe_text=pa.nulls(len(table), table["mwe_text"].type))
 
 

@@ -12,6 +12,7 @@ from vine_ray.arrays import offsets_of
 from vine_ray.corpus.table import (
     FORMAT_VERSION,
     MAX_SENTENCE_WORDS,
+    NAMES,
     SCHEMA,
     STRING_FIELDS,
     column_of,
@@ -73,7 +74,7 @@ def write_parquet(
     """`words` is the size of the corpus that the rows come from."""
     # Without the Arrow schema, readers see dictionary-encoded lists as plain lists of strings.
     # A user's own columns may need it, to come back as the same types.
-    own = set(schema.names) <= set(SCHEMA.names)
+    own = set(schema.names) <= set(NAMES)
     schema = schema if own else plain_schema(schema)
     with pq.ParquetWriter(
         stream,
@@ -125,29 +126,32 @@ def adopt(
                     raise UserError(f"{problem} ({error})") from None
                 del columns[field.name]  # a user's column that only shares a name with ours
                 columns[f"input_{field.name}"] = given[field.name]
-    columns.setdefault("source", repeated(source, len(table)))
-    columns.setdefault("line", pa.array(np.arange(len(table)) + first_row + 1))
+    if "source" not in columns:
+        columns["source"] = repeated(source, len(table))
+    if "line" not in columns:
+        columns["line"] = pa.array(np.arange(len(table)) + first_row + 1)
     _check_words(columns)
     return sentence_table(columns)
 
 
 def _renamed(table: pa.Table, names: Mapping[str, str]) -> dict[str, pa.Array]:
+    present = table.column_names
     for ours, theirs in names.items():
-        if ours not in SCHEMA.names:
-            raise UserError(f"--columns: '{ours}' is not one of {', '.join(SCHEMA.names[:14])}")
-        if theirs not in table.column_names and ours not in table.column_names:
-            raise UserError(f"it has no column '{theirs}', only {', '.join(table.column_names)}")
-    ours_for = {theirs: ours for ours, theirs in names.items() if theirs in table.column_names}
+        if ours not in NAMES:
+            raise UserError(f"--columns: '{ours}' is not one of {', '.join(NAMES[:14])}")
+        if theirs not in present and ours not in present:
+            raise UserError(f"it has no column '{theirs}', only {', '.join(present)}")
+    ours_for = {theirs: ours for ours, theirs in names.items() if theirs in present}
     taken = set(ours_for.values())
     columns = {}
-    for name in table.column_names:
+    for name in present:
         if name in ours_for:
             new = ours_for[name]
         elif name in taken:
             new = f"input_{name}"
         else:
-            other_case = name.lower() in SCHEMA.names and name.lower() not in taken
-            new = name.lower() if other_case and name.lower() not in table.column_names else name
+            other_case = name.lower() in NAMES and name.lower() not in taken
+            new = name.lower() if other_case and name.lower() not in present else name
         columns[new] = column_of(table, name)
     return columns
 

@@ -56,6 +56,7 @@ class Reader:
     labels: bool
     names: Mapping[str, str] = field(default_factory=dict)
     extensions = CORPUS_EXTENSIONS
+    thread_safe = True
 
     def identity(self) -> dict[str, Any]:
         return {"part_words": self.part_words, "columns": dict(self.names)}
@@ -66,7 +67,7 @@ class Reader:
 
     def estimated_seconds(self, words: float) -> float:
         """On one core, with the writing."""
-        return words / 1_500_000
+        return words / 2_500_000
 
     def needs_cutting(self, source: Source) -> bool:
         if source.location.extension == "parquet":  # repetitive text packs very small

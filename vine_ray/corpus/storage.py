@@ -6,10 +6,10 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Any
 
 import fsspec
@@ -66,11 +66,11 @@ class Location:
     def parent(self) -> "Location":
         return Location(self.url.rpartition("/")[0] or "/")
 
-    @property
+    @cached_property
     def compression(self) -> str | None:
         return COMPRESSIONS.get(os.path.splitext(self.name)[1].lower())
 
-    @property
+    @cached_property
     def extension(self) -> str:
         """In lower case, without the dot or a compression's ending."""
         name = os.path.splitext(self.name)[0] if self.compression else self.name
@@ -217,11 +217,3 @@ def stamp_of(info: dict[str, Any]) -> str:
     """Changes whenever the file does."""
     marks = [info.get(key) for key in ("ETag", "md5Hash", "blob_id", "mtime")]
     return digest(info["size"], next((str(mark) for mark in marks if mark), None))
-
-
-def in_parallel(action: Any, items: Sequence[Any]) -> list[Any]:
-    """For storage calls, whose time is mostly waiting."""
-    if len(items) <= 1:
-        return [action(item) for item in items]
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(action, items))

@@ -47,13 +47,14 @@ SCHEMA = pa.schema(
         ("unreadable_cause", pa.string()),
     ]
 )
+NAMES = SCHEMA.names
 
 
 def sentence_table(columns: Mapping[str, pa.Array]) -> pa.Table:
     """A table with every column of the schema, null where not given, then any others."""
     rows = len(columns["form"])
     missing = {f.name: pa.nulls(rows, f.type) for f in SCHEMA if f.name not in columns}
-    return pa.table({**dict.fromkeys(SCHEMA.names), **missing, **columns})
+    return pa.table({**dict.fromkeys(NAMES), **missing, **columns})
 
 
 def with_columns(table: pa.Table, **columns: pa.Array) -> pa.Table:
@@ -83,7 +84,7 @@ def concatenate(tables: Sequence[pa.Table]) -> pa.Table:
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:
     """The schema with the product's own columns free of dictionary encoding."""
-    own = SCHEMA.names if "form" in schema.names else []  # a row for each MWE has another `head`
+    own = NAMES if "form" in schema.names else []  # a row for each MWE has another `head`
     return pa.schema([SCHEMA.field(f.name) if f.name in own else f for f in schema])
 
 
@@ -92,8 +93,13 @@ def column_of(table: pa.Table, name: str) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def filled(values: pa.Array, default: object) -> pa.Array:
+    """`fill_null`, whose cost even with no nulls is much of that of one sentence."""
+    return values.fill_null(default) if values.null_count else values
+
+
 def lengths_of(lists: pa.Array) -> Array:
-    return np.asarray(pc.list_value_length(lists).fill_null(0), np.int64)
+    return np.asarray(filled(pc.list_value_length(lists), 0), np.int64)
 
 
 def count_words(table: pa.Table) -> int:
@@ -107,7 +113,7 @@ def lists_of(offsets: Array, values: pa.Array, null: Array | None = None) -> pa.
 
 def mask_of(flags: pa.Array) -> Array:
     """A Boolean column as NumPy, with null as false."""
-    return np.asarray(flags.fill_null(False), bool)
+    return np.asarray(filled(flags, False), bool)
 
 
 def repeated(value: str, count: int) -> pa.Array:

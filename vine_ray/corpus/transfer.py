@@ -11,17 +11,17 @@ import pyarrow.compute as pc
 from vine_ray.corpus.mwes import Mwes
 from vine_ray.corpus.reading import read_corpus, read_tables
 from vine_ray.corpus.sources import Place
+from vine_ray.corpus.step import Step
 from vine_ray.corpus.storage import digest
 from vine_ray.corpus.table import column_of, concatenate, mask_of, with_columns
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 
 
-class LabelTransfer:
-    """A job's step. Both corpora are aligned in memory first, so a mismatch writes nothing."""
+class LabelTransfer(Step):
+    """Both corpora are aligned in memory first, so a mismatch writes nothing."""
 
-    reads_labels, uses_gpu = False, False
-    part_words, words_per_second = 500_000, float("inf")
+    reads_labels = False
 
     def __init__(
         self, labelled: Sequence[Place], parsed: Sequence[Place], names: Mapping[str, str]
@@ -52,12 +52,9 @@ class LabelTransfer:
     def identity(self) -> dict[str, Any]:
         return {"labels": self._fingerprint}
 
-    def check(self, table: pa.Table, *, opening: bool = True) -> None:
-        """The words were compared at the start."""
-
-    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
-        labels = self._labels.take(pc.index_in(_places(table), self._places))
-        return with_columns(table, mwes=labels)
+    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
+        labels = self._labels.take(pc.index_in(_places(words.given), self._places))
+        return with_columns(words.given, mwes=labels)
 
 
 def _places(table: pa.Table) -> pa.Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array, offsets_of, owners
-from vine_ray.corpus.table import column_of, lengths_of, mask_of, without_words
+from vine_ray.corpus.table import column_of, filled, lengths_of, mask_of, without_words
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Strings:
         ):
             strings = strings.dictionary_decode()
         if not pa.types.is_dictionary(strings.type):
-            strings = strings.fill_null("_").dictionary_encode()
+            strings = filled(strings, "_").dictionary_encode()
         return cls(strings.dictionary, np.array(strings.indices, np.int32))
 
     def to_list(self) -> list[str]:
@@ -40,9 +40,9 @@ class Words:
 
     def __init__(self, table: pa.Table) -> None:
         self.given = table
-        self.unreadable = mask_of(table["unreadable_cause"].is_valid())
+        self.unreadable = mask_of(column_of(table, "unreadable_cause").is_valid())
         self.table = without_words(table, self.unreadable) if self.unreadable.any() else table
-        self.offsets = offsets_of(lengths_of(self.table["form"]))
+        self.offsets = offsets_of(lengths_of(column_of(self.table, "form")))
         self._strings: dict[str, Strings] = {}
 
     def __len__(self) -> int:
@@ -60,7 +60,7 @@ class Words:
     @cached_property
     def head_ids(self) -> Array:
         """HEAD as written: a CoNLL-U id, 0 for a root, or -1 for none."""
-        return np.array(column_of(self.table, "head").flatten().fill_null(-1), np.int32)
+        return np.array(filled(column_of(self.table, "head").flatten(), -1), np.int32)
 
     @cached_property
     def unparsed(self) -> Array:

@@ -184,10 +184,11 @@ def evaluate_mwes(words: Words, gold: Mwes, found: Mwes, seen: Seen | None = Non
 def _token_score(words: Words, gold: set[Span], predicted: set[Span]) -> Score:
     """Words shared under the best one-to-one matching of each sentence's MWEs."""
     sentences: defaultdict[int, tuple[list[Span], list[Span]]] = defaultdict(lambda: ([], []))
-    for side, spans in enumerate((gold, predicted)):
+    for side, spans in enumerate((gold - predicted, predicted - gold)):
         for span in spans:
             sentences[words.sentence[span[0]]][side].append(span)
-    shared = sum(_best_overlap(*sides) for sides in sentences.values() if all(sides))
+    shared = sum(map(len, gold & predicted))  # some best matching pairs equal spans
+    shared += sum(_best_overlap(*sides) for sides in sentences.values() if all(sides))
     return Score(shared, sum(map(len, predicted)), sum(map(len, gold)))
 
 

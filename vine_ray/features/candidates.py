@@ -22,7 +22,7 @@ from vine_ray.features.attributes import (
     values_at,
     word_attributes,
 )
-from vine_ray.features.hashing import ABSENT, Index
+from vine_ray.features.hashing import Index
 from vine_ray.features.lexicon import Entries, Matcher, Matches, rarest_first
 from vine_ray.features.match_features import (
     describe_matches,
@@ -90,7 +90,7 @@ class Featuriser:
         places = relatives(forest, kept)
         attributes |= self._arc_attributes(attributes, places, len(words))
 
-        rows = self._rows(key_blocks(self.templates, attributes, places))
+        rows = self._rows(key_blocks(self.templates, attributes, places), len(kept))
         chosen[ROOT] = self.tables["joins_roots"][0]  # else no score was ever learnt for that
         cut = ~chosen[places["head"]]
         return Candidates(
@@ -148,8 +148,12 @@ class Featuriser:
         totals = np.concatenate([index.sum_columns(keys, weights) for keys in blocks])
         return np.asarray(totals > self.tables["gate_threshold"])
 
-    def _rows(self, blocks: Iterable[Array]) -> Array:
-        return np.concatenate([(self._features.rows(keys) - ABSENT).T.copy() for keys in blocks])
+    def _rows(self, blocks: Iterable[Array], size: int) -> Array:
+        rows, start = np.zeros((size, len(self.templates)), np.int32), 0
+        for keys in blocks:
+            self._features.number_columns(keys, rows[start:])
+            start += keys.shape[1]
+        return rows
 
     def _tally(self, name: str) -> Tally:
         if name not in self._tallies:

@@ -42,7 +42,10 @@ def hash_strings(strings: pa.Array) -> Array:
 
 
 class Index(NamedTuple):
-    """Open addressing over [slots, 2] of key and row; a power of two, at most a quarter full."""
+    """Open addressing over [slots, 2] of key and row; a power of two, at most a quarter full.
+
+    The fingerprint that a saved model has of its word vectors covers this layout.
+    """
 
     slots: Array
 
@@ -55,6 +58,10 @@ class Index(NamedTuple):
 
     def rows(self, keys: Array) -> Array:
         return _find_all(self.slots, np.ascontiguousarray(keys).ravel()).reshape(keys.shape)
+
+    def number_columns(self, keys: Array, out: Array) -> None:
+        """For [templates, items] of keys, put row + 1 in the zeros of `out`, [items, templates]."""
+        _number_columns(self.slots, keys, out)
 
     def sum_columns(self, keys: Array, weights: Array) -> Array:
         """For [templates, items] of keys, each item's total weight. Weight 0 is for absent keys."""
@@ -88,6 +95,18 @@ def _find_all(slots: Array, keys: Array) -> Array:
     for index in range(len(keys)):
         rows[index] = find(slots, keys[index])
     return rows
+
+
+@kernel
+def _number_columns(slots: Array, keys: Array, out: Array) -> None:
+    present = np.empty(keys.shape[1] + 1, np.uint32)
+    for template in range(len(keys)):
+        count = np.uint64(0)
+        for item in range(keys.shape[1]):  # about half are 0, with no pattern to predict
+            present[count] = item
+            count += np.uint64(keys[template, item] != 0)
+        for at in range(count):
+            out[present[at], template] = find(slots, keys[template, present[at]]) + 1
 
 
 @kernel

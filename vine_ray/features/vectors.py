@@ -14,6 +14,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from vine_ray.arrays import Array, vector_kernel
+from vine_ray.cache import cache_folder
 from vine_ray.corpus.failures import reading
 from vine_ray.corpus.storage import Location, digest, stamp_of, without_secrets
 from vine_ray.corpus.table import string_buffers
@@ -28,11 +29,6 @@ class VectorsNeeded(BaseModel):
     fingerprint: str
     size: int
     sources: list[str]  # places to look
-
-
-def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vine-ray"
-    return Path(os.environ.get("VINE_RAY_CACHE") or default)
 
 
 class Vectors:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vine_ray.corpus.step import Step
 from vine_ray.corpus.table import column_of, mask_of, with_columns
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
@@ -25,38 +26,35 @@ _IN_THE_TREE = ("dummy", "labels")
 
 
 @dataclass
-class Conversion:
+class Conversion(Step):
     """Between two of `column`, `tokens`, `dummy` and `labels`."""
 
     source: str = "column"
     target: str = "column"
 
-    reads_labels, uses_gpu = True, False
-    part_words, words_per_second = 500_000, 500_000.0
+    words_per_second = 500_000
 
     def identity(self) -> dict[str, Any]:
         return {"mwes_from": self.source, "mwes_as": self.target}
 
-    def check(self, table: pa.Table, *, opening: bool = True) -> None:
-        words = Words(table)
+    def check(self, words: Words, *, opening: bool = True) -> None:
         in_tree = [name for name in (self.source, self.target) if name in _IN_THE_TREE]
         if opening and in_tree and len(words) and (words.head_ids < 0).all():
             raise UserError(f"it has no dependency parse, which '{in_tree[0]}' needs")
 
-    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
+    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
         """`counts` gains the MWEs that the target cannot hold. They stay in the MWE column."""
-        left_out = Counter[str]()
+        table, left_out = words.given, Counter[str]()
         if self.source == "tokens":
             table = from_tokens(table)
         elif self.source != "column":
-            table = _out_of_tree(Words(table))
+            table = _out_of_tree(words)
         if self.target == "tokens":
             table = to_tokens(table, left_out)
         elif self.target != "column":
             table = _into_tree(Words(table), self.target == "dummy", left_out)
-        if counts is not None:
-            for reason, count in left_out.items():
-                counts[f"{reason} MWEs left as they were"] += count
+        for reason, count in left_out.items():
+            counts[f"{reason} MWEs left as they were"] += count
         return table
 
 

@@ -20,8 +20,9 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import SCORES_COLUMN
 from vine_ray.models.card import Card, Tensors, unpack_json
 from vine_ray.models.fast import FastModel
-from vine_ray.models.fast_network import FastNetwork, FastSettings, recalls_training
-from vine_ray.models.layers import bags_of
+from vine_ray.models.fast_network import FastNetwork
+from vine_ray.models.fast_scorer import bags_of
+from vine_ray.models.fast_settings import FastSettings, recalls_training
 from vine_ray.trees.crf import IMPOSSIBLE, SCORES
 from vine_ray.trees.forest import Forest
 
@@ -87,7 +88,7 @@ class EncoderScorers(nn.Module):
 class AccurateModel(FastModel):
     settings_class = AccurateSettings
     new_threshold_share = 1.0
-    uses_gpu = True
+    uses_torch = uses_gpu = True
     batch_words = 50_000
     words_per_second = 1600
 

@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from vine_ray.corpus.mwes import category_matches
+from vine_ray.arrays import offsets_of
+from vine_ray.corpus.mwes import category_matches, with_mwes
+from vine_ray.corpus.step import Pending, Step
 from vine_ray.corpus.storage import Location, digest
-from vine_ray.corpus.table import with_columns
+from vine_ray.corpus.table import SCHEMA, column_of, concatenate, with_columns
 from vine_ray.corpus.user_list import Entry, read_user_list
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.models.base import SCORES_COLUMN
 from vine_ray.models.loading import SavedModel
-from vine_ray.trees.forest import build_forest
+from vine_ray.trees.forest import Forest, build_forest
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Options:
     force: bool = False  # annotate a corpus that does not seem to fit the model
 
 
-class Annotator:
+class Annotator(Step):
     """Pickling sends the model's files, so a worker builds its own networks from them."""
 
     reads_labels = False
@@ -54,13 +57,12 @@ class Annotator:
             self.model.add_mwes(self.entries)
         self.part_words = self.model.batch_words
         self.words_per_second = self.model.words_per_second
-        self.uses_gpu = self.model.uses_gpu
+        self.uses_gpu, self.thread_safe = self.model.uses_gpu, not self.model.uses_torch
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Annotator, (self.saved, self.options, self.entries)
 
     def identity(self) -> dict[str, Any]:
-        """All that shapes the output."""
         return {
             "model": self.card.fingerprint,
             "categories": sorted(self.options.categories),
@@ -68,9 +70,7 @@ class Annotator:
             "lexicon": digest(sorted(self.entries)) if self.entries else None,
         }
 
-    def check(self, table: pa.Table, *, opening: bool = True) -> None:
-        """Refuse what would give nonsense. `opening` says that a file starts with this table."""
-        words = Words(table)
+    def check(self, words: Words, *, opening: bool = True) -> None:
         parsed = (np.diff(words.offsets) > 0) & ~words.unparsed
         if self.model.needs_parse and opening and len(words) and not parsed.any():
             raise UserError(
@@ -81,27 +81,49 @@ class Annotator:
             self.card.profile.check(words, relations=self.model.needs_parse)
 
     def score(self, table: pa.Table) -> pa.Table:
-        """Do the GPU's share, and leave the rest of the call for a CPU."""
         words = Words(table)
         forest = build_forest(words.head_ids, words.offsets)[0]
         return table.append_column(SCORES_COLUMN, self.model.heavy_scores(words, forest))
 
-    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
-        """The table with its `mwes` replaced. `counts` gains what was repaired or passed over."""
-        counts = Counter() if counts is None else counts
+    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
+        table, batches = words.given, round(len(words) / self.model.batch_words)
         if SCORES_COLUMN in table.column_names:
-            return self._annotate(table, Words(table), counts).drop_columns(SCORES_COLUMN)
-        words = Words(table)
-        batches = round(len(words) / self.model.batch_words)
+            return self._annotate(words, counts).drop_columns(SCORES_COLUMN)
         if batches <= 1:
-            return self._annotate(table, words, counts)
+            return self._annotate(words, counts)
         cuts = np.searchsorted(words.offsets, np.arange(batches) * len(words) // batches).tolist()
         slices = [table[start:stop] for start, stop in pairwise([*cuts, len(table)])]
-        return pa.concat_tables([self._annotate(rows, Words(rows), counts) for rows in slices])
+        return pa.concat_tables([self._annotate(Words(rows), counts) for rows in slices])
 
-    def _annotate(self, table: pa.Table, words: Words, counts: Counter[str]) -> pa.Table:
+    def begin(self, parts: Sequence[Words]) -> list[Pending]:
+        """Small parts are labelled in one batch, if the model gives the same as for each alone."""
+        if len(parts) < 2 or self.model.uses_torch or not self.model.needs_parse:
+            return super().begin(parts)
+        joined = concatenate([words.given.select(SCHEMA.names) for words in parts])
+        labels = column_of(self(joined.combine_chunks()), "mwes")
+        bounds = pairwise(offsets_of([len(words.given) for words in parts]))
+
+        def finish(words: Words, mwes: pa.Array, counts: Counter[str]) -> pa.Table:
+            self._forest(words, counts)
+            return with_mwes(words.given, mwes)
+
+        return [
+            partial(finish, words, labels[start:stop])
+            for words, (start, stop) in zip(parts, bounds, strict=True)
+        ]
+
+    def _forest(self, words: Words, counts: Counter[str]) -> Forest:
+        """The trees. `counts` gains what was wrong with them."""
         forest, repairs = build_forest(words.head_ids, words.offsets)
-        prediction = self.model.predict(words, forest)
+        if self.model.needs_parse:
+            headless = np.count_nonzero(words.head_ids < 0)
+            counts["repaired_heads"] += repairs
+            counts["missing_heads"] += int(headless - np.diff(words.offsets)[words.unparsed].sum())
+            counts["unparsed_sentences"] += int(words.unparsed.sum())
+        return forest
+
+    def _annotate(self, words: Words, counts: Counter[str]) -> pa.Table:
+        prediction = self.model.predict(words, self._forest(words, counts))
         mwes, skipped = prediction.mwes.distinct(), words.unreadable
         wanted = ~(mwes.probability < np.float32(self.options.min_probability))
         if self.options.categories:
@@ -110,13 +132,5 @@ class Annotator:
         if self.model.needs_parse:
             skipped = skipped | words.unparsed
             wanted &= ~skipped[np.searchsorted(words.offsets, mwes.first_words, "right") - 1]
-            headless = np.count_nonzero(words.head_ids < 0)
-            counts["repaired_heads"] += repairs
-            counts["missing_heads"] += int(headless - np.diff(words.offsets)[words.unparsed].sum())
-            counts["unparsed_sentences"] += int(words.unparsed.sum())
-        return with_columns(
-            table,
-            mwes=mwes.take(wanted).to_column(words.offsets, skipped),
-            mwe_text=pa.nulls(len(table), table["mwe_text"].type),
-            **prediction.columns,
-        )
+        table = with_mwes(words.given, mwes.take(wanted).to_column(words.offsets, skipped))
+        return with_columns(table, **prediction.columns)

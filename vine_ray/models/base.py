@@ -26,6 +26,8 @@ class Prediction:
 class Model(ABC):
     needs_parse: ClassVar[bool] = True
     gives_probabilities: ClassVar[bool] = True
+    # With PyTorch, rounding depends on the batch, and the number of threads is a global setting.
+    uses_torch: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
     batch_words: ClassVar[int] = 400_000  # also the default size of a part
     # Roughly, on one core. It only decides whether starting Ray is worth it.

@@ -71,16 +71,3 @@ def _spread(gradient: Array, rows: Array, offsets: Array, result: Array) -> None
             target = result[row]
             for unit in range(len(source)):
                 target[unit] += source[unit]
-
-
-@vector_kernel
-def bags_of(rows: Array) -> tuple[Array, Array]:
-    """The rows other than 0 of each word, and their offsets."""
-    packed, offsets = np.empty(rows.size + 1, np.int32), np.zeros(len(rows) + 1, np.int64)
-    count = 0
-    for word in range(len(rows)):
-        for template in range(rows.shape[1]):
-            packed[count] = rows[word, template]
-            count += rows[word, template] != 0
-        offsets[word + 1] = count
-    return packed[:count], offsets

@@ -49,6 +49,7 @@ def paper_network(card: Card, local: bool) -> PaperNetwork:
 
 class _PaperModel(Model):
     local: ClassVar[bool]
+    uses_torch = True
     batch_words = 1_000_000  # the more words, the fewer distinct ones among them
     words_per_second = 250_000
 

@@ -5,24 +5,15 @@ that no MWE ever had. A logistic regression, fitted on dev, adds that to the CRF
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
 
 from vine_ray.arrays import Array, owners
 from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.words import Words
-from vine_ray.features.candidates import Candidates
-from vine_ray.features.hashing import Index
-from vine_ray.features.match_features import span_patterns
-from vine_ray.features.tally import CATEGORY_SHIFT, belief
-from vine_ray.models.card import Tensors
-from vine_ray.trees.crf import mwe_probabilities
-from vine_ray.trees.encoding import decode_extended
-from vine_ray.trees.forest import Forest
-from vine_ray.trees.overlap import split_coordinated
-from vine_ray.trees.viterbi import best_labelling
+from vine_ray.features.tally import belief
+from vine_ray.models.proposals import Proposals
 
 # The evidence about a span, and the weights that a small dev set is drawn towards.
 PRIOR = {
@@ -51,104 +42,16 @@ class Decision(BaseModel):
     listed: float = 0.8  # how often a lexicon match that was never wrong in training is right
 
 
-@dataclass(frozen=True)
-class Proposals:
-    mwes: Mwes  # distinct spans; `probability` is the CRF's, summed over categories
-    codes: Array  # [views, spans] of the span's lexicon match, or 0
-    component: Array  # shared by spans split out of one; else -1
-    listed: Array  # whether only the user's list has it, with its words joined directly
-    shares: Array  # [2, spans]: training MWEs of its category with its tags, and its pattern
-    links: Array
-
-    def take(self, chosen: Array) -> "Proposals":
-        rest = (getattr(self, name)[..., chosen] for name in list(vars(self))[1:])
-        return Proposals(self.mwes.take(chosen), *rest)
-
-
 class Selector:
-    def __init__(
-        self,
-        tables: Tensors,
-        in_data: tuple[str, ...],
-        categories: tuple[str, ...],
-        parallel: list[str],
-    ) -> None:
-        """The lexicon numbers the categories `in_data`; scores have the model's `categories`."""
-        self.categories, self._parallel = categories, parallel
-        self._renumber = np.array([categories.index(n) if n in categories else -1 for n in in_data])
-        self._in_data = np.array([in_data.index(name) for name in categories])
-        self._patterns = Index.of(tables["pattern_keys"])
-        self._pattern_counts = np.append(tables["pattern_counts"], 0)
-        self._totals = tables["category_counts"][self._in_data]
+    def __init__(self, categories: tuple[str, ...]) -> None:
+        self.categories = categories
         self.names = [*PRIOR, *[f"new {name}" for name in categories]]
-
-    def propose(
-        self,
-        words: Words,
-        forest: Forest,
-        candidates: Candidates,
-        scores: Array,
-        offset: float,
-    ) -> Proposals:
-        """The CRF's best labelling, and every lexicon match."""
-        labels = best_labelling(candidates.forest, scores, offset)
-        decoded = decode_extended(candidates.forest, labels, self.categories)
-        matches, codes = candidates.matches, candidates.match_codes
-        category = self._renumber[(codes[0] >> CATEGORY_SHIFT) - 1]
-        usable = np.flatnonzero(category >= 0)
-        among_candidates = np.searchsorted(candidates.words, matches.words)
-        matched = Mwes(
-            matches.offsets, among_candidates, category, self.categories, belief(codes[0])
-        )
-        both = decoded.joined(matched.take(usable))
-        marginal = mwe_probabilities(candidates.forest, scores, both)
-        both = replace(both, words=candidates.words[both.words], probability=marginal)
-
-        first = np.arange(len(decoded))
-        pieces, origin = split_coordinated(words, forest, both.take(first), self._parallel)
-        found = pieces.joined(both.take(np.arange(len(decoded), len(both))))
-        match = np.append(np.full(len(pieces), -1), usable)
-        component = np.where(np.bincount(origin)[origin] > 1, origin, -1)
-        return self._merged(found, match, component, forest, candidates)
-
-    def _merged(
-        self,
-        found: Mwes,
-        match: Array,
-        component: Array,
-        forest: Forest,
-        candidates: Candidates,
-    ) -> Proposals:
-        """One proposal for each span: in the user's category, or else in the likeliest."""
-        keys, span = np.unique(found.span_keys(), return_inverse=True)
-        by_category = np.zeros((len(keys), len(self.categories)), np.float32)
-        np.maximum.at(by_category, (span, found.category), found.probability + np.float32(1e-9))
-        example, components = np.empty(len(keys), np.int64), np.full(len(keys), -1)
-        example[span] = np.arange(len(span))
-        np.maximum.at(components, span[: len(component)], component)
-        category = by_category.argmax(1)
-
-        rows = np.flatnonzero(match >= 0)
-        is_listed = candidates.listed[match[rows]]
-        category[span[rows[is_listed]]] = found.category[rows[is_listed]]
-        # The last match written wins: training's over the user's, the likelier over the rest.
-        rows = rows[np.lexsort((belief(candidates.match_codes[0, match[rows]]), ~is_listed))]
-        codes = np.zeros((len(candidates.match_codes), len(keys)), np.int32)
-        codes[:, span[rows]] = candidates.match_codes[:, match[rows]]
-        listed = np.zeros(len(keys), bool)
-        listed[span[rows]] = candidates.listed[match[rows]]
-
-        mwes = replace(found.take(example), category=category, probability=by_category.sum(1))
-        in_data = replace(mwes, category=self._in_data[category])
-        patterns, links = span_patterns(in_data, forest, candidates.attributes)
-        shares = self._pattern_counts[self._patterns.rows(patterns)]
-        return Proposals(mwes, codes, components, listed & (codes[1] > 0), shares, links)
 
     def evidence(self, proposals: Proposals) -> Array:
         """[spans, names]."""
         mwes, known = proposals.mwes, proposals.codes[0] > 0
         marginal, size = _logit(mwes.probability), np.diff(mwes.offsets)
-        shares = np.log((proposals.shares + 0.5) / self._totals[mwes.category]) + 2
+        shares = np.log((proposals.shares + 0.5) / proposals.peers) + 2
         columns = [
             np.ones(len(mwes)),
             marginal,

@@ -37,6 +37,7 @@ class ParsingReader(Reader):
     parser: Parser = field(kw_only=True)
     character_limit: int | None = field(default=None, kw_only=True)  # for a sample of raw text
     extensions = (*records.RAW_EXTENSIONS, *CORPUS_EXTENSIONS)  # type: ignore[assignment]
+    thread_safe = False
 
     def identity(self) -> dict[str, Any]:
         return {**super().identity(), "parser": f"{self.parser.name} {self.parser.fingerprint}"}

@@ -1,5 +1,6 @@
 """Run a job's tasks through a Ray Data pool of actors."""
 
+import gc
 import logging
 import pickle
 import time
@@ -125,7 +126,9 @@ class _Actor:
 
     @cached_property
     def _worker(self) -> Worker:
-        return pickle.loads(ray.get(ray.get(self._desk.worker.remote())))
+        worker = pickle.loads(ray.get(ray.get(self._desk.worker.remote())))
+        gc.freeze()  # or each full collection sweeps the libraries' objects, for 0.1 s
+        return worker
 
     def _work(self, task: Task) -> Task | Outcome:
         return self._worker.score(task) if self._stage == "score" else self._worker.run(task)

@@ -1,6 +1,7 @@
 """The annotator as a stage in a user's own Ray Data pipeline."""
 
 import pickle
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ import ray.data
 from vine_ray.corpus.parquet import adopt
 from vine_ray.corpus.sources import Place
 from vine_ray.corpus.table import plain_schema, with_columns
+from vine_ray.corpus.words import Words
 from vine_ray.models.annotator import Annotator, Options
 from vine_ray.models.loading import SavedModel
 from vine_ray.pipelines import runtime
@@ -56,18 +58,18 @@ class _Stage:
         self._annotator: Annotator = pickle.loads(pickled)
         self._columns = columns
 
-    def _work(self, table: pa.Table) -> pa.Table:
-        return self._annotator(table)
+    def _work(self, words: Words) -> pa.Table:
+        return self._annotator.apply(words, Counter())
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         table = adopt(batch, names=self._columns, labels=False)
         if "line" not in batch.column_names:  # a batch does not know its place in the dataset
             table = with_columns(table, line=pa.nulls(len(table), pa.int64()))
-        self._annotator.check(table)
-        result = self._work(table)
+        self._annotator.check(words := Words(table))
+        result = self._work(words)
         return result.cast(plain_schema(result.schema))
 
 
 class _Scorer(_Stage):
-    def _work(self, table: pa.Table) -> pa.Table:
-        return self._annotator.score(table)
+    def _work(self, words: Words) -> pa.Table:
+        return self._annotator.score(words.given)

@@ -10,6 +10,7 @@ from typing import Any
 from vine_ray.corpus.failures import patiently
 from vine_ray.corpus.parts import Reader
 from vine_ray.corpus.sources import Place, Source, find_sources
+from vine_ray.corpus.step import Step
 from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import FORMAT_VERSION
 from vine_ray.corpus.writing import Format, format_of
@@ -20,10 +21,12 @@ from vine_ray.pipelines.ledger import REPORT, Ledger
 from vine_ray.pipelines.one_file import OneFile
 from vine_ray.pipelines.preflight import check_fit
 from vine_ray.pipelines.tasks import plan_tasks
-from vine_ray.pipelines.worker import Outcome, Step, Worker, unroll
+from vine_ray.pipelines.worker import Outcome, Worker, unroll
+from vine_ray.threads import local_cpus, streamed, useful_threads
 
-_RAY_START_SECONDS = 6
-_FILE_SECONDS = 0.004  # the cost of a file, however small
+_RAY_START_SECONDS = 7
+_LONG_JOB_SECONDS = 60  # beside these, the start is a small price for workers that may crash
+_FILE_SECONDS = 0.003  # the cost of a file, however small
 
 
 class Job:
@@ -83,10 +86,16 @@ class Job:
                     "Move it back, or choose a new --out"
                 )
 
-    def core_seconds(self) -> float:
+    def _threads(self, workers: int | None) -> int:
+        return useful_threads(workers) if self.step.thread_safe and self.reader.thread_safe else 1
+
+    def _repays_ray(self, workers: int | None) -> bool:
         words = sum(map(self.reader.estimated_words, self.waiting))
         work = words / self.step.words_per_second + self.reader.estimated_seconds(words)
-        return work + _FILE_SECONDS * len(self.waiting)
+        files = _FILE_SECONDS * len(self.waiting)  # this is Python, which threads do not speed up
+        here = work / self._threads(workers) + files
+        on_ray = (work + files) / min(workers or local_cpus(), local_cpus()) + _RAY_START_SECONDS
+        return here > min(on_ray, _LONG_JOB_SECONDS)
 
     def run(
         self,
@@ -102,8 +111,7 @@ class Job:
             return dict(json.loads((self.ledger.folder / REPORT).read()))
         check_fit(self.reader, self.step, self.waiting)
         if use_ray is None:
-            saved = self.core_seconds() * (1 - 1 / (workers or runtime.local_cpus()))
-            use_ray = runtime.in_ray_job() or saved > _RAY_START_SECONDS
+            use_ray = runtime.in_ray_job() or self._repays_ray(workers)
         progress = Progress(sum(self._size_left(source) for source in self.waiting))
         with ExitStack() as stack:
             outcomes = self._start(stack, workers, use_ray and bool(self.waiting))
@@ -132,7 +140,8 @@ class Job:
             runtime.reuse_memory()
             self.ledger.begin(self.waiting)
             pieces = (piece for task in tasks_with(map) for piece in unroll(self.reader, task))
-            return map(self.worker.run, pieces)
+            outcomes = streamed(self.worker.run, pieces, self._threads(workers))
+            return stack.enter_context(closing(outcomes))
         stack.enter_context(runtime.ray_session())
         from vine_ray.pipelines.actors import map_on_cluster, run_on_actors
 

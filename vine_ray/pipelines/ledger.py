@@ -16,8 +16,9 @@ from typing import Any
 
 from vine_ray.corpus.failures import patiently
 from vine_ray.corpus.sources import CORPUS_EXTENSIONS, Source
-from vine_ray.corpus.storage import UNFINISHED, Location, digest, in_parallel
+from vine_ray.corpus.storage import UNFINISHED, Location, digest
 from vine_ray.errors import UserError
+from vine_ray.threads import in_parallel
 
 SETTINGS, SUCCESS, REPORT, RECEIPTS = "_job.json", "_SUCCESS", "_report.json", "_receipts"
 _LOOSE_RECEIPTS = 500  # files of receipts to allow before they are merged

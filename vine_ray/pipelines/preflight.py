@@ -4,16 +4,20 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from vine_ray.corpus.failures import reading
 from vine_ray.corpus.parts import Part, Reader
 from vine_ray.corpus.sources import Source
+from vine_ray.corpus.step import Step
 from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import SCHEMA, concatenate, count_words
+from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.pipelines import runtime
-from vine_ray.pipelines.worker import Step, Worker
+from vine_ray.pipelines.worker import Worker
+from vine_ray.threads import local_cpus
 
 _SAMPLE_WORDS, _SAMPLE_FILES = 5000, 50
 
@@ -28,7 +32,7 @@ def check_fit(reader: Reader, step: Step, sources: Sequence[Source]) -> None:
         with suppress(UserError), reading(source.location):
             sample = reader.sample(source, _SAMPLE_WORDS)
             try:
-                step.check(sample)
+                step.check(Words(sample))
             except UserError as error:
                 problems.append(f"{source.location}: {error}")
                 continue
@@ -41,7 +45,7 @@ def check_fit(reader: Reader, step: Step, sources: Sequence[Source]) -> None:
         raise UserError(problems[0])
     if len(samples) > 1:
         with reading(sources[0].location.parent):
-            step.check(concatenate([s.select(SCHEMA.names) for s in samples]))
+            step.check(Words(concatenate([s.select(SCHEMA.names) for s in samples])))
 
 
 def dry_run(worker: Worker, sources: Sequence[Source], workers: int | None) -> dict[str, Any]:
@@ -51,7 +55,7 @@ def dry_run(worker: Worker, sources: Sequence[Source], workers: int | None) -> d
     for source in sources:
         try:
             with reading(source.location):
-                worker.step.check(reader.sample(source, _SAMPLE_WORDS // 5))
+                worker.step.check(Words(reader.sample(source, _SAMPLE_WORDS // 5)))
             usable.append(source)
         except UserError as error:
             failures.append(str(error))
@@ -62,9 +66,9 @@ def dry_run(worker: Worker, sources: Sequence[Source], workers: int | None) -> d
         started = time.perf_counter()
         with reading(source.location):
             sample = reader.sample(source, reader.part_words // 5 + 1)
-            worker.process(Part(source, 0, False, 0), sample, "sample")
+            worker.finish(Part(source, 0, False, 0), partial(worker.step, sample), "sample")
         speed = count_words(sample) / (time.perf_counter() - started)
-    cores = workers or runtime.local_cpus()
+    cores = workers or local_cpus()
     if runtime.in_ray_job():
         with runtime.ray_session():
             runtime.check_workers_see([source.location for source in sources], folder)

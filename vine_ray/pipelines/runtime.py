@@ -16,6 +16,7 @@ from typing import Any
 from vine_ray.corpus.failures import explain
 from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
+from vine_ray.threads import local_cpus
 
 # Never for a real cluster: the first one keeps Ray from using a routable address.
 LOOPBACK = {
@@ -38,10 +39,6 @@ _QUICK_AND_QUIET = {
 def in_ray_job() -> bool:
     """Whether the user pointed this process at a cluster, as `ray job submit` does."""
     return os.environ.get("RAY_ADDRESS", "local") != "local"
-
-
-def local_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def reuse_memory() -> None:
@@ -91,10 +88,10 @@ def ray_session() -> Iterator[None]:
         import ray
 
         quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-        if address and not ray.is_initialized():
-            ray.init(address, **quiet)  # for as long as the process lasts
-        if ray.is_initialized():
+        if address or ray.is_initialized():
             with _away_from_job_folder():
+                if not ray.is_initialized():
+                    ray.init(address, **quiet)  # for as long as the process lasts
                 yield
             return
         try:
@@ -105,7 +102,7 @@ def ray_session() -> Iterator[None]:
 
 
 def _away_from_job_folder() -> AbstractContextManager[object]:
-    """Nodes that share a disk each unpack a submitted job anew, over the driver's own folder."""
+    """Once the driver joins, nodes that share its disk delete its folder and unpack it anew."""
     return chdir("/") if Path.cwd().name.startswith("_ray_pkg_") else nullcontext()
 
 

@@ -13,12 +13,12 @@ import pyarrow as pa
 from vine_ray.corpus.failures import explain, patiently
 from vine_ray.corpus.parts import Feed, Part
 from vine_ray.corpus.sources import Source
-from vine_ray.corpus.storage import in_parallel
 from vine_ray.errors import UserError
 from vine_ray.pipelines import runtime
 from vine_ray.pipelines.ledger import REPORT, SETTINGS, SUCCESS
 from vine_ray.reports.occurrences import READER, Selection, cut, no_labels, read_occurrences
 from vine_ray.reports.tally import Tally
+from vine_ray.threads import in_parallel, local_cpus
 
 _LOG = logging.getLogger(__name__)
 _WORDS_WORTH_RAY = 100_000_000
@@ -35,7 +35,7 @@ def survey(
 ) -> Tally:
     words = sum(map(READER.estimated_words, sources))
     if use_ray is None:
-        many_cores = (workers or runtime.local_cpus()) > 1
+        many_cores = (workers or local_cpus()) > 1
         use_ray = runtime.in_ray_job() or (many_cores and words > _WORDS_WORTH_RAY)
     count = partial(_count, selection, sample_size)
     if use_ray:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from vine_ray.corpus.failures import patiently, reading
 from vine_ray.corpus.parts import Feed, Mapper, Part, Reader
 from vine_ray.corpus.sources import Source
-from vine_ray.corpus.storage import in_parallel
 from vine_ray.errors import UserError
 from vine_ray.pipelines.ledger import Ledger
 from vine_ray.pipelines.worker import Task
+from vine_ray.threads import in_parallel
 
 _FILES_IN_A_TASK = 200
 

@@ -2,57 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.corpus.failures import is_transient, patiently, reading
+from vine_ray.corpus.failures import about, is_transient, patiently, reading
 from vine_ray.corpus.parts import Feed, Part, Reader
 from vine_ray.corpus.sources import Source
-from vine_ray.corpus.storage import Location, in_parallel
+from vine_ray.corpus.step import Pending, Step
+from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import column_of, count_words
+from vine_ray.corpus.words import Words
 from vine_ray.corpus.writing import EXTENSIONS, Format, serialise
 from vine_ray.errors import UserError
 from vine_ray.pipelines.ledger import Receipt, write_receipts
+from vine_ray.threads import in_parallel
 
 _LISTED_UNREADABLE = 1000  # for each part; all are counted
-
-
-class Step(Protocol):
-    """What a job does to sentences. It is pickled once for each worker."""
-
-    reads_labels: bool
-    uses_gpu: bool
-    part_words: int
-    words_per_second: float
-
-    def identity(self) -> dict[str, Any]: ...
-    def check(self, table: pa.Table, *, opening: bool = True) -> None: ...
-    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table: ...
-
-
-class GpuStep(Step, Protocol):
-    def score(self, table: pa.Table) -> pa.Table: ...
-
-
-class Copy:
-    """The step of a plain conversion."""
-
-    reads_labels, uses_gpu = True, False
-    part_words, words_per_second = 500_000, float("inf")
-
-    def identity(self) -> dict[str, Any]:
-        return {}
-
-    def check(self, table: pa.Table, *, opening: bool = True) -> None:
-        """Any corpus can be copied."""
-
-    def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:
-        return table
 
 
 @dataclass(frozen=True)
@@ -80,6 +49,13 @@ class Outcome:
     receipts: list[Receipt] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by source
     fatal: str | None = None  # nothing else will work either
+
+    @contextmanager
+    def blaming(self, source: Location) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.failures[str(source)] = str(about(source, error))
 
 
 def unroll(reader: Reader, task: Task) -> Iterator[Task]:
@@ -121,7 +97,7 @@ class Worker:
         scored = {}
         for place, part in enumerate(_fetched(task.parts)):
             with suppress(UserError):
-                scored[place] = cast(GpuStep, self.step).score(self._read(part))
+                scored[place] = self.step.score(self._read(part))
         return replace(task, scored=scored)
 
     def _read(self, part: Part) -> pa.Table:
@@ -130,15 +106,16 @@ class Worker:
 
     def run(self, task: Task) -> Outcome:
         outcome, contents = Outcome(failures=dict(task.failures), fatal=task.fatal), {}
+        readable: list[tuple[Part, Words]] = []
         for place, part in enumerate(task.parts if task.scored else _fetched(task.parts)):
-            location = part.source.location
-            try:
-                table = task.scored[place] if place in task.scored else self._read(part)
-                receipt, data = self.process(part, table, task.stems[str(location)])
-            except UserError as error:
-                named = str(error).startswith(str(location))
-                outcome.failures[str(location)] = str(error) if named else f"{location}: {error}"
-            else:
+            with outcome.blaming(part.source.location):
+                words = Words(task.scored[place] if place in task.scored else self._read(part))
+                self.step.check(words, opening=part.index == 0)
+                readable.append((part, words))
+        begun = self.step.begin([words for _, words in readable])
+        for (part, _), pending in zip(readable, begun, strict=True):
+            with outcome.blaming(part.source.location):
+                receipt, data = self.finish(part, pending, task.stems[str(part.source.location)])
                 outcome.receipts.append(receipt)
                 contents[receipt.file] = data
         if contents:
@@ -147,10 +124,9 @@ class Worker:
             list(each(self._publish, list(contents.items())))
         return outcome
 
-    def process(self, part: Part, table: pa.Table, stem: str) -> tuple[Receipt, bytes]:
+    def finish(self, part: Part, pending: Pending, stem: str) -> tuple[Receipt, bytes]:
         counts: Counter[str] = Counter()
-        self.step.check(table, opening=part.index == 0)
-        table = self.step(table, counts)
+        table = pending(counts)
         data = serialise(
             table,
             self.format,

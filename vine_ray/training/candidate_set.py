@@ -11,8 +11,11 @@ from vine_ray.evaluation.parseme import Score
 from vine_ray.features.candidates import Candidates
 from vine_ray.features.templates import GROUPS
 from vine_ray.features.vectors import Vectors
-from vine_ray.models.fast_network import FastNetwork, FastSettings, dense_inputs, recalls_training
-from vine_ray.models.layers import bags_of, dropout
+from vine_ray.models.fast import dense_inputs
+from vine_ray.models.fast_network import FastNetwork
+from vine_ray.models.fast_scorer import bags_of
+from vine_ray.models.fast_settings import FastSettings, recalls_training
+from vine_ray.models.layers import dropout
 from vine_ray.training.data import Labelled
 from vine_ray.trees import crf
 from vine_ray.trees.encoding import decode_extended, encode_extended

@@ -35,7 +35,7 @@ def tune_decision(
     prior = np.array([PRIOR.get(name, 0.0) for name in selector.names])
     outcomes = []
     for offset in _OFFSETS:
-        proposals = selector.propose(corpus.words, corpus.forest, candidates, scores, offset)
+        proposals = model.propose(corpus.words, corpus.forest, candidates, scores, offset)
         proposals = proposals.take(np.flatnonzero(in_judged[proposals.mwes.first_words]))
         found = position.rows(proposals.mwes.span_keys())
         right = found != ABSENT

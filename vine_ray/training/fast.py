@@ -14,7 +14,8 @@ from vine_ray.features.candidates import Candidates, Featuriser
 from vine_ray.features.vectors import Vectors
 from vine_ray.models.card import Cell, Tensors
 from vine_ray.models.fast import FastModel
-from vine_ray.models.fast_network import FastNetwork, FastSettings, pack_weights
+from vine_ray.models.fast_network import FastNetwork, pack_weights
+from vine_ray.models.fast_settings import FastSettings
 from vine_ray.models.loading import SavedModel
 from vine_ray.training.candidate_set import CandidateSet, FeatureDropout
 from vine_ray.training.data import Labelled

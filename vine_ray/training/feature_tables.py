@@ -13,7 +13,7 @@ from vine_ray.features.lexicon import Matches, rarest_first
 from vine_ray.features.match_features import match_labels, span_patterns
 from vine_ray.features.tally import Tally
 from vine_ray.models.card import pack_json
-from vine_ray.models.fast_network import FastSettings
+from vine_ray.models.fast_settings import FastSettings
 from vine_ray.training.data import Labelled
 from vine_ray.trees.encoding import ARC, NODE, encode_extended
 from vine_ray.trees.forest import ROOT
@@ -69,12 +69,12 @@ class LearningFeaturiser(Featuriser):
         }
         return np.asarray(super()._gate([keys]) | wanted)
 
-    def _rows(self, blocks: Iterable[Array]) -> Array:
+    def _rows(self, blocks: Iterable[Array], size: int) -> Array:
         keys = np.hstack(list(blocks))
         self.tables["feature_keys"] = _frequent(
             keys, self._settings.min_count, self._settings.features
         )
-        return super()._rows([keys])
+        return super()._rows([keys], size)
 
 
 def _category_of(labelled: Array) -> Array:
