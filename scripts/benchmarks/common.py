@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import timeit
+from functools import cache
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -15,6 +16,7 @@ SHARED = Path(os.environ.get("VINE_RAY_SHARED", "../shared")).resolve()
 DATA = SHARED / "data"
 WORK = Path(os.environ.get("VINE_RAY_BENCHMARK_WORK", "benchmark-work")).resolve()
 CLI = [sys.executable, "-m", "vine_ray"]
+MILLION = 1_000_000
 
 
 def vine_ray(*arguments: object) -> tuple[str, float]:
@@ -24,6 +26,13 @@ def vine_ray(*arguments: object) -> tuple[str, float]:
         [*CLI, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True
     )
     return done.stdout, time.perf_counter() - started
+
+
+def whole_process(*arguments: object, out: str | None = "out", repeats: int = 1) -> float:
+    """The shortest of several runs, each with a new output of this name."""
+    return min(
+        vine_ray(*arguments, *(["--out", fresh(out)] if out else []))[1] for _ in range(repeats)
+    )
 
 
 def corpus(language: str, part: str) -> Path:
@@ -83,17 +92,25 @@ def linked(folder: Path, times: int) -> Path:
     return out
 
 
+@cache
+def grown_parquet(language: str, words: int) -> Path:
+    """Above 2M words, the same files are repeated."""
+    if words > 2 * MILLION:
+        return linked(grown_parquet(language, 2 * MILLION), words // (2 * MILLION))
+    return as_parquet(grown(language, words, 1 if words < MILLION else 4))
+
+
 def seconds_of(action, repeats: int = 1) -> float:
     """The shortest of several runs."""
     return min(timeit.repeat(action, "gc.enable()", number=1, repeat=repeats))
 
 
-def copy_speed(parquet: Path) -> float:
+def copy_speed(parquet: Path, files: int = 12) -> float:
     """Words a second at which one core reads these files and writes them again with zstd."""
-    words, started = 0, time.perf_counter()
-    for file in sorted(parquet.glob("*.parquet"))[:12]:
-        table = pq.read_table(file, use_threads=False)
-        pq.write_table(table, WORK / "copy.parquet", compression="zstd")
+    words, out, started = 0, fresh(""), time.perf_counter()
+    for file in sorted(parquet.glob("*.parquet"))[:files]:
+        table = pq.ParquetFile(file).read(use_threads=False)
+        pq.write_table(table, out / file.name, compression="zstd")
         words += sum(len(chunk.values) for chunk in table["form"].chunks)
     return words / (time.perf_counter() - started)
 

@@ -1,6 +1,6 @@
 """The figures of docs/joint.md.
 
-python scripts/benchmarks/joint.py [accuracy] [speed] [atilf] [talk]
+scripts/benchmark joint [accuracy] [speed] [atilf] [talk]
 """
 
 import shutil

@@ -20,6 +20,7 @@ import torch
 from accuracy import train
 from common import (
     CLI,
+    MILLION,
     WORK,
     as_parquet,
     copy_speed,
@@ -54,7 +55,6 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests.servers import Minio
 
 torch.set_num_threads(1)
-MILLION = 1_000_000
 
 
 def text():

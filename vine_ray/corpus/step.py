@@ -18,7 +18,7 @@ class Step:
     reads_labels = True
     uses_gpu = False
     thread_safe = True
-    part_words = 500_000
+    part_words = 400_000  # as text, under the 32 MB that glibc will reuse
     words_per_second = float("inf")  # roughly, on one core
 
     def __call__(self, table: pa.Table, counts: Counter[str] | None = None) -> pa.Table:

@@ -194,9 +194,10 @@ def _token_score(words: Words, gold: set[Span], predicted: set[Span]) -> Score:
 
 def _best_overlap(gold: Iterable[Span], predicted: list[Span]) -> int:
     overlaps = [[len(set(one) & set(other)) for other in predicted] for one in gold]
-    favourites = [row.index(max(row)) for row in overlaps if any(row)]
-    if len(set(favourites)) == len(favourites):
-        return sum(map(max, overlaps))
+    for rows in (overlaps, list(map(list, zip(*overlaps, strict=True)))):
+        favourites = [row.index(max(row)) for row in rows if any(row)]
+        if len(set(favourites)) == len(favourites):
+            return sum(map(max, rows))
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
     pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
