@@ -19,12 +19,12 @@ from vine_ray.pipelines.runtime import LOOPBACK
 RAY = str(Path(sys.executable).with_name("ray"))
 # `ray start` refuses to add a node while Ray is kept to loopback.
 WORKER_NODE = """
-import signal, sys
+import os, signal, sys
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
 ports = dict(min_worker_port=0, max_worker_port=0, dashboard_agent_listen_port=0)
-sizes = dict(num_cpus=1, object_store_memory=300_000_000)
+sizes = dict(num_cpus=1, object_store_memory=300_000_000, temp_dir=os.getcwd())
 node = Node(RayParams(gcs_address=sys.argv[1], node_ip_address="127.0.0.1", **ports, **sizes))
 print("Ray runtime started")
 signal.pause()
@@ -97,7 +97,7 @@ class Minio:
 
 
 class Cluster:
-    """A head with no CPUs. Each worker node has one CPU, and its own home and cache."""
+    """A head with no CPUs. Each worker node has one CPU, and its own home, cache and Ray folder."""
 
     def __init__(self, environment=()):
         self.folder = Path(tempfile.mkdtemp(prefix="ray"))  # socket paths must be short

@@ -8,7 +8,7 @@ import pytest
 import spacy
 
 from vine_ray.errors import UserError
-from vine_ray.features.vectors import open_vectors
+from vine_ray.features.vector_store import open_vectors
 from vine_ray.models.loading import SavedModel
 
 

@@ -23,7 +23,7 @@ from vine_ray.corpus.table import column_of, concatenate, unreadable_sentences
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Evaluation, Seen, evaluate_tables
-from vine_ray.features.vectors import absolute_source
+from vine_ray.features.vector_store import absolute_source
 from vine_ray.models.annotator import Annotator, Options
 from vine_ray.models.bundled import licence_notice
 from vine_ray.models.card import Card

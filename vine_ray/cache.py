@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -21,15 +20,18 @@ def lasting_copy(package: Path) -> Path:
     Kernels are cached beside their source. Ray unpacks each upload into a new folder, and nodes
     that share a disk unpack it again while the driver is importing from it.
     """
+    names = sorted(file.relative_to(package) for file in package.rglob("*") if file.is_file())
+    files = {name: (package / name).read_bytes() for name in names if _COMPILED not in name.parts}
     contents = hashlib.sha256()
-    for file in sorted(package.rglob("*")):
-        if _COMPILED not in file.parts and file.is_file():
-            contents.update(file.relative_to(package).as_posix().encode() + file.read_bytes())
+    for name, data in files.items():
+        contents.update(f"{name.as_posix()} {len(data)}".encode() + data)
     copy = cache_folder() / "code" / contents.hexdigest()[:16]
     if not copy.exists():
         with suppress(OSError):  # another process was first, or the cache cannot be written
             copy.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
-                sources = shutil.ignore_patterns(_COMPILED)
-                shutil.copytree(package, Path(scratch, "copy"), ignore=sources).rename(copy)
+                for name, data in files.items():
+                    (file := Path(scratch, "copy", name)).parent.mkdir(parents=True, exist_ok=True)
+                    file.write_bytes(data)
+                Path(scratch, "copy").rename(copy)
     return copy if copy.exists() else package

@@ -72,7 +72,7 @@ def annotate(
     dry_run: DryRun = False,
 ) -> None:
     """Mark the MWEs in a corpus. Run it again to resume."""
-    from vine_ray.features.vectors import absolute_source
+    from vine_ray.features.vector_store import absolute_source
     from vine_ray.models.annotator import Annotator, Options
     from vine_ray.models.bundled import licence_notice
     from vine_ray.models.loading import SavedModel

@@ -103,7 +103,7 @@ def train_word_vectors(
     """Make fastText vectors from the forms of a corpus."""
     from vine_ray.corpus.reading import read_tables
     from vine_ray.corpus.storage import Location
-    from vine_ray.features.vector_files import train_vectors
+    from vine_ray.training.word_vectors import train_vectors
 
     target, tables = Location.of(out), read_tables(inputs, labels=False)
     words = train_vectors(tables, target, size=size, epochs=epochs, min_count=min_count)

@@ -1,13 +1,8 @@
-"""Facts about each word, and templates that join them into feature keys.
+"""Facts about each word, and where its relatives are.
 
 An attribute is a code for each word (-1 for none) and a key for each code, so that work on strings
-is done once per distinct value. A template such as "upos head.lemma" joins attributes of a word
-and of its relatives.
+is done once per distinct value.
 """
-
-from collections.abc import Iterator, Sequence
-from functools import cache
-from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +11,11 @@ import pyarrow.compute as pc
 from vine_ray.arrays import Array, kernel
 from vine_ray.corpus.table import string_buffers
 from vine_ray.corpus.words import Strings, Words
-from vine_ray.features.hashing import ABSENT, Index, hash_bytes, hash_strings, mix
+from vine_ray.features.hashing import ABSENT, Index, hash_bytes, hash_strings
 from vine_ray.trees.forest import ROOT, Forest
 
 Attribute = tuple[Array, Array]
 CHILDREN, MORPHOLOGY = 6, 6
-_BLOCK_KEYS = 250_000
 _NO_LEMMA = hash_strings(pa.array(["_"]))[0]
 _AFFIXES = {"prefix2": 2, "prefix3": 3, "prefix5": 5, "suffix2": -2, "suffix3": -3, "suffix5": -5}
 _LENGTHS = np.array(list(_AFFIXES.values()))
@@ -141,68 +135,3 @@ def _relatives(offsets: Array, head: Array, words: Array) -> Array:
             found[5 + children[at], at] = word
             children[at] += 1
     return found
-
-
-@cache
-def _compile(templates: tuple[str, ...]) -> tuple[list[tuple[str, str]], Array, Array]:
-    """Templates that differ only in a number (child0, child1) make one bag of features."""
-    split = [[part.rpartition(".")[::2] for part in template.split()] for template in templates]
-    parts = list(dict.fromkeys(part for template in split for part in template))
-    uses = np.full((len(templates), max(map(len, split))), -1)
-    for row, template in zip(uses, split, strict=True):
-        row[: len(template)] = [parts.index(part) for part in template]
-    bags = list(templates)
-    for number in range(max(CHILDREN, MORPHOLOGY)):
-        bags = [
-            bag.replace(f"child{number}", "child").replace(f"feat{number}", "feat") for bag in bags
-        ]
-    return parts, uses, np.array([crc32(bag.encode()) for bag in bags], np.int64)
-
-
-def feature_keys(
-    templates: Sequence[str], attributes: dict[str, Attribute], places: dict[str, Array]
-) -> Array:
-    """[templates, words]. A key is 0 where its template's first attribute has no value."""
-    parts, uses, seeds = _compile(tuple(templates))
-    values = np.zeros((len(parts), len(places[""])), np.int64)
-    for row, (relative, name) in zip(values, parts, strict=True):
-        _gather(*attributes[name], places[relative], row)
-    return _join(values, uses, seeds)
-
-
-def key_blocks(
-    templates: Sequence[str], attributes: dict[str, Attribute], places: dict[str, Array]
-) -> Iterator[Array]:
-    """`feature_keys` for a few words at a time, so that they stay in the processor's cache."""
-    size = _BLOCK_KEYS // len(templates)
-    for start in range(0, max(len(places[""]), 1), size):
-        block = {relative: words[start : start + size] for relative, words in places.items()}
-        yield feature_keys(templates, attributes, block)
-
-
-def values_at(attribute: Attribute, words: Array) -> Array:
-    """An attribute's keys at these positions; 0 for -1 or no value."""
-    values = np.zeros(len(words), np.int64)
-    _gather(*attribute, words.astype(np.int32, copy=False), values)
-    return values
-
-
-@kernel
-def _gather(codes: Array, keys: Array, words: Array, out: Array) -> None:
-    for at in range(len(words) if len(keys) else 0):  # no branches: they would be unpredictable
-        code = codes[max(words[at], 0)]
-        out[at] = keys[max(code, 0)] * ((code | words[at]) >= 0)
-
-
-@kernel
-def _join(values: Array, uses: Array, seeds: Array) -> Array:
-    keys = np.empty((len(uses), values.shape[1]), np.int64)
-    for template in range(len(uses)):
-        row, first, seed = keys[template], values[uses[template, 0]], seeds[template]
-        for at in range(len(row)):
-            row[at] = mix(seed, first[at]) * (first[at] != 0)
-        for part in uses[template, 1:]:
-            further = values[part]
-            for at in range(len(row) if part >= 0 else 0):
-                row[at] = mix(row[at], further[at]) * (row[at] != 0)
-    return keys

@@ -13,16 +13,9 @@ import pyarrow as pa
 from vine_ray.arrays import Array, offsets_of, select_groups
 from vine_ray.corpus.words import Words
 from vine_ray.features import templates
-from vine_ray.features.attributes import (
-    Attribute,
-    feature_keys,
-    key_blocks,
-    lower_keys,
-    relatives,
-    values_at,
-    word_attributes,
-)
+from vine_ray.features.attributes import Attribute, lower_keys, relatives, word_attributes
 from vine_ray.features.hashing import Index
+from vine_ray.features.keys import feature_keys, key_blocks, values_at
 from vine_ray.features.lexicon import Entries, Matcher, Matches, rarest_first
 from vine_ray.features.match_features import (
     describe_matches,

@@ -6,8 +6,9 @@ import numpy as np
 
 from vine_ray.arrays import Array, kernel, select_groups
 from vine_ray.corpus.mwes import Mwes
-from vine_ray.features.attributes import Attribute, values_at
+from vine_ray.features.attributes import Attribute
 from vine_ray.features.hashing import Index, mix
+from vine_ray.features.keys import values_at
 from vine_ray.features.lexicon import Matches
 from vine_ray.features.tally import CATEGORY_SHIFT, RATE_BITS, belief
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs

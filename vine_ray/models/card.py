@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from vine_ray.arrays import Array
 from vine_ray.corpus.storage import Location, digest
 from vine_ray.errors import UserError
-from vine_ray.features.vectors import VectorsNeeded
+from vine_ray.features.vector_store import VectorsNeeded
 from vine_ray.models.fit import Profile
 from vine_ray.parsing.pipeline import Parser
 

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from vine_ray.corpus.sources import Place
 from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
-from vine_ray.features.vectors import find_vectors
+from vine_ray.features.vector_store import find_vectors
 from vine_ray.models.base import Model
 from vine_ray.models.bundled import bundled_models
 from vine_ray.models.card import CARD_FILE, Card, Tensors, read_card, read_tensors

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from vine_ray.errors import UserError, import_extra
 from vine_ray.features.vector_files import SPACY, spacy_folder
-from vine_ray.features.vectors import absolute_source
+from vine_ray.features.vector_store import absolute_source
 
 _UNUSED_COMPONENTS = ["ner", "entity_linker", "textcat", "textcat_multilabel", "vine_ray"]
 

@@ -3,7 +3,6 @@
 import gc
 import logging
 import pickle
-import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
@@ -17,12 +16,12 @@ import ray.data
 from vine_ray.corpus.failures import explain
 from vine_ray.corpus.parts import Reader
 from vine_ray.corpus.storage import digest
-from vine_ray.pipelines import runtime
+from vine_ray.pipelines import nodes
 from vine_ray.pipelines.desk import Desk
+from vine_ray.pipelines.memory import reuse_memory
 from vine_ray.pipelines.worker import Outcome, Task, Worker, unroll
 
 _CRASHES = 3
-_NODE_ANSWER_SECONDS = 30
 _ACTORS_WHEN_SCALING = 16
 _MAX_BLOCKS = 10_000  # the driver's cost grows with blocks, so a huge job puts several tasks in one
 
@@ -38,7 +37,7 @@ def quiet_context() -> ray.data.DataContext:
 
 def actor_pool(tasks: int | None, limit: int | None, *, gpu: bool = False) -> dict[str, Any]:
     """`map_batches` options for a pool that fills the cluster, and grows with it up to `limit`."""
-    room = runtime.cluster_size("GPU" if gpu else "CPU")
+    room = nodes.cluster_size("GPU" if gpu else "CPU")
     now = max(min(room, limit or room, tasks or room), 1)
     # A longer queue hides the scheduler's delay, but leaves one actor working alone at the end.
     queue = 4 if (tasks or 0) > 16 * now else 2
@@ -55,12 +54,12 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> G
     """Actors read and write storage themselves: only tasks and receipts cross the object store."""
     context = quiet_context()
     context.target_max_block_size = 1  # pass each piece of a feed on as soon as it is read
-    expected = max(runtime.cluster_size(), _ACTORS_WHEN_SCALING * runtime.has_dedicated_head())
+    expected = max(nodes.cluster_size(), _ACTORS_WHEN_SCALING * nodes.has_dedicated_head())
     tasks = _share_large_feeds(tasks, min(expected, limit or expected))
     feeds = sum(task.shared for task in tasks)
-    name, gpus = uuid.uuid4().hex, runtime.cluster_size("GPU") * worker.step.uses_gpu
+    name, gpus = uuid.uuid4().hex, nodes.cluster_size("GPU") * worker.step.uses_gpu
     desk = (
-        ray.remote(Desk).options(name=name, **runtime.on_driver_node()).remote(pickle.dumps(worker))
+        ray.remote(Desk).options(name=name, **nodes.on_driver_node()).remote(pickle.dumps(worker))
     )
     with ray.data.DataContext.current(context):
         rows = [{"task": pickle.dumps(task)} for task in tasks]
@@ -122,7 +121,7 @@ class _Actor:
         self._desk, self._node = ray.get_actor(desk), ray.get_runtime_context().get_node_id()
         self._stage = stage
         pa.set_cpu_count(1)
-        runtime.reuse_memory()
+        reuse_memory()
 
     @cached_property
     def _worker(self) -> Worker:
@@ -148,12 +147,15 @@ class _Actor:
             yield Task({}, fatal=message) if self._stage == "score" else Outcome(fatal=message)
 
     def _attempt(self, task: Task) -> list[Task | Outcome]:
-        """Ray gives a dead actor's task to another without limit, so tries are counted here."""
+        """Ray gives a dead actor's task to another without limit, so tries are counted here.
+
+        A try counts only if its node outlived it.
+        """
         key = digest(self._stage, [(part.source.location.url, part.index) for part in task.parts])
         earlier = ray.get(self._desk.start.remote(key, self._node))
         if earlier and len(task.parts) > 1:  # find the one file that is to blame
             return [r for part in task.parts for r in self._attempt(Task(task.stems, (part,)))]
-        if task.parts and len(earlier) >= _CRASHES and _still_alive(earlier) >= _CRASHES:
+        if task.parts and len(earlier) >= _CRASHES and nodes.count_alive(earlier) >= _CRASHES:
             problem = (
                 f"{task.label} crashed its worker {_CRASHES} times. Try a smaller --part-words"
             )
@@ -161,24 +163,6 @@ class _Actor:
         result = self._work(task)
         self._desk.finish.remote(key)
         return [result]
-
-
-def _still_alive(nodes: list[str]) -> int:
-    """A try counts only if its node outlived it. Ray may not know yet that one is gone: ask it."""
-    listed = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
-    suspects = [node for node in nodes if node in listed]
-    if len(suspects) < _CRASHES:
-        return len(suspects)
-    ping = ray.remote(num_cpus=0, max_retries=0)(lambda: time.time())
-    answered = 0
-    for node in set(suspects):
-        try:
-            answer = ping.options(label_selector={"ray.io/node-id": node}).remote()
-            ray.get(answer, timeout=_NODE_ANSWER_SECONDS)
-        except ray.exceptions.RayError:
-            continue
-        answered += suspects.count(node)
-    return answered
 
 
 def map_on_cluster(function: Any, items: Sequence[Any]) -> list[Any]:

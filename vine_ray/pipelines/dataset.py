@@ -15,7 +15,7 @@ from vine_ray.corpus.table import plain_schema, with_columns
 from vine_ray.corpus.words import Words
 from vine_ray.models.annotator import Annotator, Options
 from vine_ray.models.loading import SavedModel
-from vine_ray.pipelines import runtime
+from vine_ray.pipelines import nodes
 from vine_ray.pipelines.actors import actor_pool
 
 _SENTENCE_WORDS = 20
@@ -32,8 +32,8 @@ def annotate_dataset(
 ) -> ray.data.Dataset:
     """Add `mwes` to a dataset with a row for each sentence. `options` are those of `Options`."""
     annotator = Annotator(SavedModel.read(model), Options(**options))
-    pickled, cpus = pickle.dumps(annotator), runtime.cluster_size()
-    gpus = runtime.cluster_size("GPU") * annotator.uses_gpu
+    pickled, cpus = pickle.dumps(annotator), nodes.cluster_size()
+    gpus = nodes.cluster_size("GPU") * annotator.uses_gpu
     # The dataset's own reads and writes each wait for a whole free CPU, so one is left to them.
     pool = actor_pool(gpus or cpus - 1 or 1, workers)
     if 0 < cpus <= _FEW_CPUS:

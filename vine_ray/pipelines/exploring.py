@@ -1,23 +1,30 @@
 """From annotated output to a lexicon or a report page."""
 
+import json
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
 from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.sources import Place, find_sources
+from vine_ray.corpus.sources import Place, Source, find_sources
 from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Seen
+from vine_ray.pipelines.ledger import REPORT, SETTINGS, SUCCESS
 from vine_ray.pipelines.one_file import OneFile
-from vine_ray.pipelines.survey import job_reports, survey
+from vine_ray.pipelines.survey import survey
 from vine_ray.reports.comparison import compare
 from vine_ray.reports.lexicon import lexicon
 from vine_ray.reports.occurrences import Selection
 from vine_ray.reports.page import render_page
 from vine_ray.reports.provenance import Provenance
 from vine_ray.reports.spreadsheet import check_table_name, write_table
+from vine_ray.threads import in_parallel
+
+_LOG = logging.getLogger(__name__)
 
 
 def make_lexicon(
@@ -34,7 +41,7 @@ def make_lexicon(
     if out:
         check_table_name(out)
         target = OneFile(out, sources, {})
-    provenance = Provenance.find(model, job_reports(sources))
+    provenance = Provenance.find(model, _job_reports(sources))
     tally = survey(sources, selection, **where)
     types = lexicon(tally, provenance, min_frequency)
     if out:
@@ -60,7 +67,7 @@ def make_report(
         raise UserError("--train splits the scores into seen and unseen, so it needs --gold")
     sources = find_sources(inputs)
     target = OneFile(out, sources, {})
-    provenance = Provenance.find(model, job_reports(sources))
+    provenance = Provenance.find(model, _job_reports(sources))
     tally = survey(sources, Selection(), sample_size=sentences, **where)
     comparison = None
     if gold:
@@ -68,3 +75,21 @@ def make_report(
         comparison = compare(read_corpus(gold), read_corpus(inputs), seen, sentences)
     with target.writing({"words": tally.words}) as stream:
         stream.write(render_page(title, tally, provenance, comparison))
+
+
+def _job_reports(sources: Sequence[Source]) -> list[dict[str, Any]]:
+    """The reports of the jobs that wrote these files. An unfinished job gets a warning."""
+    reports = []
+    for folder in {source.location.parent for source in sources}:
+        present: dict[str, int] = {}
+        with suppress(OSError):  # a web server need not list its folders
+            present = folder.files()
+        if SETTINGS in present and SUCCESS not in present:
+            _LOG.warning("Warning: %s is incomplete. Run its job again to finish it", folder)
+        names = {f"_{s.location.name}.report.json" for s in sources if s.location.parent == folder}
+        reports += [folder / name for name in {REPORT, *names} & present.keys()]
+    found = []
+    for data in in_parallel(lambda location: location.read(), reports):
+        with suppress(ValueError, TypeError):
+            found.append(dict(json.loads(data)))
+    return found

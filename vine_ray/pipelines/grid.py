@@ -16,7 +16,7 @@ from vine_ray.corpus.failures import explain, patiently
 from vine_ray.corpus.storage import Location, digest
 from vine_ray.errors import UserError
 from vine_ray.models.card import Card, Cell, Tensors, read_tensors, write_tensors
-from vine_ray.pipelines import runtime
+from vine_ray.pipelines import nodes, runtime
 from vine_ray.training.grid import Language
 from vine_ray.training.plan import Plan
 from vine_ray.training.recipe import Monitor, Recipe
@@ -65,7 +65,7 @@ def train_grid(
             with runtime.ray_session():
                 import ray
 
-                runtime.check_workers_see([], models)
+                nodes.check_workers_see([], models)
                 examples = {plan: ray.put(prepared[plan].result().examples) for plan in waiting}
                 work = [_Assignment(p.recipe, examples[p], cell, p.folder) for p, cell in cells]
                 _run_all(work, models, workers, report)
@@ -95,9 +95,9 @@ def _run_all(
 ) -> None:
     from ray.util.queue import Empty, Queue
 
-    gpus = runtime.cluster_size("GPU") * any(assignment.recipe.uses_gpu for assignment in work)
-    cpus = max(runtime.cluster_size(), _RUNS_WHEN_SCALING * runtime.has_dedicated_head())
-    events = Queue(actor_options=runtime.on_driver_node())
+    gpus = nodes.cluster_size("GPU") * any(assignment.recipe.uses_gpu for assignment in work)
+    cpus = max(nodes.cluster_size(), _RUNS_WHEN_SCALING * nodes.has_dedicated_head())
+    events = Queue(actor_options=nodes.on_driver_node())
     shares = _share_out(work, workers or gpus or min(cpus, 4 * _RUNS_WHEN_SCALING))
     trainers = [_trainer(share, models, events, gpus > 0) for share in shares]
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)

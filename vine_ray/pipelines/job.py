@@ -15,9 +15,10 @@ from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import FORMAT_VERSION
 from vine_ray.corpus.writing import Format, format_of
 from vine_ray.errors import UserError
-from vine_ray.pipelines import runtime
+from vine_ray.pipelines import nodes, runtime
 from vine_ray.pipelines.job_report import Progress, job_report
 from vine_ray.pipelines.ledger import REPORT, Ledger
+from vine_ray.pipelines.memory import reuse_memory
 from vine_ray.pipelines.one_file import OneFile
 from vine_ray.pipelines.preflight import check_fit
 from vine_ray.pipelines.tasks import plan_tasks
@@ -137,7 +138,7 @@ class Job:
         stems = self.ledger.stems(self.sources)
         tasks_with = partial(plan_tasks, self.reader, self.waiting, self.ledger, stems)
         if not use_ray:
-            runtime.reuse_memory()
+            reuse_memory()
             self.ledger.begin(self.waiting)
             pieces = (piece for task in tasks_with(map) for piece in unroll(self.reader, task))
             outcomes = streamed(self.worker.run, pieces, self._threads(workers))
@@ -145,7 +146,7 @@ class Job:
         stack.enter_context(runtime.ray_session())
         from vine_ray.pipelines.actors import map_on_cluster, run_on_actors
 
-        runtime.check_workers_see([source.location for source in self.waiting], self.ledger.folder)
+        nodes.check_workers_see([source.location for source in self.waiting], self.ledger.folder)
         self.ledger.begin(self.waiting)
         tasks = list(tasks_with(map_on_cluster))
         return (

@@ -15,7 +15,7 @@ from vine_ray.corpus.storage import Location
 from vine_ray.corpus.table import SCHEMA, concatenate, count_words
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
-from vine_ray.pipelines import runtime
+from vine_ray.pipelines import nodes, runtime
 from vine_ray.pipelines.worker import Worker
 from vine_ray.threads import local_cpus
 
@@ -71,8 +71,8 @@ def dry_run(worker: Worker, sources: Sequence[Source], workers: int | None) -> d
     cores = workers or local_cpus()
     if runtime.in_ray_job():
         with runtime.ray_session():
-            runtime.check_workers_see([source.location for source in sources], folder)
-            cores = workers or runtime.cluster_size() or 1
+            nodes.check_workers_see([source.location for source in sources], folder)
+            cores = workers or nodes.cluster_size() or 1
     return {
         "estimated_words": round(words),
         "words_per_core_second": round(speed),

@@ -1,21 +1,16 @@
 """Join the Ray cluster that is there, or start one that stays on loopback."""
 
-import ctypes
 import logging
 import os
-import platform
 import secrets
 import site
 import socket
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from vine_ray.corpus.failures import explain
-from vine_ray.corpus.storage import Location
-from vine_ray.errors import UserError
 from vine_ray.threads import local_cpus
 
 # Never for a real cluster: the first one keeps Ray from using a routable address.
@@ -39,17 +34,6 @@ _QUICK_AND_QUIET = {
 def in_ray_job() -> bool:
     """Whether the user pointed this process at a cluster, as `ray job submit` does."""
     return os.environ.get("RAY_ADDRESS", "local") != "local"
-
-
-def reuse_memory() -> None:
-    """Have glibc keep what one part frees for the next. Fresh pages cost a tenth of a job."""
-    import pyarrow as pa
-
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mapping_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 << 20)
-        ctypes.CDLL(None).mallopt(mapping_threshold, 32 << 20)
-        pa.set_memory_pool(pa.system_memory_pool())
 
 
 def _started_here() -> str | None:
@@ -131,65 +115,3 @@ def _local_ray(options: dict[str, Any]) -> Iterator[None]:
         finally:
             services.start_ray_process = start_process
         yield
-
-
-def on_driver_node() -> dict[str, Any]:
-    """Options for a bookkeeping actor that must outlive any worker node."""
-    import ray
-
-    node = ray.get_runtime_context().get_node_id()
-    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
-
-
-def cluster_size(resource: str = "CPU") -> int:
-    import ray
-
-    return int(ray.cluster_resources().get(resource, 0))
-
-
-def has_dedicated_head() -> bool:
-    """Whether the driver's node runs no work, so that workers may come and go."""
-    import ray
-
-    here = ray.get_runtime_context().get_node_id()
-    return not any(node["NodeID"] == here and node["Resources"].get("CPU") for node in ray.nodes())
-
-
-def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
-    """Refuse local paths that some worker node lacks, or has its own private copy of."""
-    import ray
-
-    here = ray.get_runtime_context().get_node_id()
-    others = [
-        {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
-        for node in ray.nodes()
-        if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")
-    ]
-    others = others or [{"num_cpus": 1}] * has_dedicated_head()
-    one_per_folder = {path.parent: path for path in inputs if path.is_local}
-    wanted = {path.url: path for path in one_per_folder.values()}
-    if not others or not (wanted or out.is_local):
-        return
-    marker = out / f"_visible-{secrets.token_hex(8)}"
-    marker.write(b"")
-    try:
-        wanted[marker.url] = out
-        probe = ray.remote(_first_missing)
-        for answer in [probe.options(**node).remote(list(wanted)) for node in others]:
-            with suppress(ray.exceptions.RayError):  # a node that has just been lost
-                if missing := ray.get(answer):
-                    raise UserError(
-                        f"The cluster's workers cannot see {wanted[missing]}. "
-                        "Use object storage (s3://...) or a folder that every node mounts"
-                    )
-    finally:
-        marker.remove()
-
-
-def _first_missing(urls: list[str]) -> str | None:
-    try:
-        return next((url for url in urls if not Location(url).exists()), None)
-    except Exception as error:
-        if explain(error) is None:
-            raise
-        return urls[-1]

@@ -1,10 +1,7 @@
 """Tally annotated output: in this process if it is small, and on Ray Data if it is large."""
 
-import json
-import logging
 import pickle
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,13 +11,11 @@ from vine_ray.corpus.failures import explain, patiently
 from vine_ray.corpus.parts import Feed, Part
 from vine_ray.corpus.sources import Source
 from vine_ray.errors import UserError
-from vine_ray.pipelines import runtime
-from vine_ray.pipelines.ledger import REPORT, SETTINGS, SUCCESS
+from vine_ray.pipelines import nodes, runtime
 from vine_ray.reports.occurrences import READER, Selection, cut, no_labels, read_occurrences
 from vine_ray.reports.tally import Tally
-from vine_ray.threads import in_parallel, local_cpus
+from vine_ray.threads import local_cpus
 
-_LOG = logging.getLogger(__name__)
 _WORDS_WORTH_RAY = 100_000_000
 _WORDS_IN_A_TASK = 5_000_000
 
@@ -40,7 +35,7 @@ def survey(
     count = partial(_count, selection, sample_size)
     if use_ray:
         with runtime.ray_session():
-            tasks = max(round(words / _WORDS_IN_A_TASK), workers or runtime.cluster_size(), 1)
+            tasks = max(round(words / _WORDS_IN_A_TASK), workers or nodes.cluster_size(), 1)
             tally = Tally.total(_on_ray(count, list(cut(sources)), tasks, workers))
     else:
         tally = Tally.total(map(count, cut(sources)))
@@ -90,21 +85,3 @@ def _count_batch(count: Any, batch: pa.Table) -> pa.Table:
             raise
         outcome = message
     return pa.table({"outcome": pa.array([pickle.dumps(outcome)], pa.large_binary())})
-
-
-def job_reports(sources: Sequence[Source]) -> list[dict[str, Any]]:
-    """The reports of the jobs that wrote these files. An unfinished job gets a warning."""
-    reports = []
-    for folder in {source.location.parent for source in sources}:
-        present: dict[str, int] = {}
-        with suppress(OSError):  # a web server need not list its folders
-            present = folder.files()
-        if SETTINGS in present and SUCCESS not in present:
-            _LOG.warning("Warning: %s is incomplete. Run its job again to finish it", folder)
-        names = {f"_{s.location.name}.report.json" for s in sources if s.location.parent == folder}
-        reports += [folder / name for name in {REPORT, *names} & present.keys()]
-    found = []
-    for data in in_parallel(lambda location: location.read(), reports):
-        with suppress(ValueError, TypeError):
-            found.append(dict(json.loads(data)))
-    return found

@@ -17,7 +17,8 @@ from vine_ray.evaluation.parseme import (
     spans_by_category,
     spans_of,
 )
-from vine_ray.features.vectors import Vectors, describe_vectors
+from vine_ray.features.vector_store import describe_vectors
+from vine_ray.features.vectors import Vectors
 from vine_ray.models.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
 from vine_ray.models.fit import Profile
 from vine_ray.models.loading import SavedModel
