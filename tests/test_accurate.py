@@ -72,6 +72,17 @@ def test_one_encoder_serves_all_seeds_and_scoring_can_be_its_own_stage(accurate,
     assert "_encoder" not in vars(decoder.model)
 
 
+def test_the_cascade_keeps_hopeless_sentences_from_the_encoder(accurate):
+    table = analysed(
+        sentence("She she PRON 2 nsubj", "took take VERB 0 root", "walk walk NOUN 2 obj")
+    )[0].table
+    for chance, encoded in ((0.0, True), (float("inf"), False)):
+        annotator = Annotator(SavedModel.read(accurate))
+        annotator.model.settings.cascade = chance
+        assert annotator(table)["mwes"][0].as_py()[0]["words"] == [2, 3]
+        assert ("_encoder" in vars(annotator.model)) == encoded
+
+
 def test_another_encoder_under_the_same_name_is_refused(accurate, sample, tmp_path):
     saved = SavedModel.read(accurate)
     saved.card.settings["encoder"] = save_encoder(tmp_path, 1)

@@ -67,6 +67,7 @@ def multiplying(model, language, size):
         )
 
     if card.preset == "accurate":
+        # Of every sentence, so the cascade can beat this floor.
         pieces = len(loaded._encoder[0].windows(words, np.arange(len(words.table))).pieces)
         layers = card.settings["frozen_layers"] + card.settings["tuned_layers"]
         each = 24 * loaded._encoder[0].size ** 2 * layers

@@ -268,23 +268,24 @@ def accurate():
 
 
 def cascade():
-    """On dev: how many words the encoder could skip, if it saw only what `fast` suspects."""
-    model, rows = SavedModel.read(WORK / "accurate" / "de").load(), []
-    dev = Labelled.read([str(corpus("de", "dev"))])
-    candidates = model.featuriser(dev.words, dev.forest)
-    plain = FastModel.scores(model, dev.words, candidates)
-    full = model.scores(dev.words, candidates)
-    chance = marginals(candidates.forest, plain, True)[1][:, :, 4:].sum((1, 2))
-    suspicion, sentence = np.zeros(len(dev.table)), dev.words.sentence[candidates.words]
-    np.maximum.at(suspicion, sentence, chance)
-    for least in (0, 0.001, 0.01, 0.1, 0.5):
-        encoded = suspicion > least
-        mixed = np.where(encoded[sentence, None, None], full, plain * np.float32(0.6))
-        proposals = model.propose(dev.words, dev.forest, candidates, mixed, model.decision.offset)
-        found = model.selector.choose(proposals, model.decision)
-        f1 = Score.of(spans_of(dev.mwes), spans_of(found)).f1
-        rows.append([least, f"{encoded[dev.words.sentence].mean():.0%}", f"{100 * f1:.1f}"])
-    print_table(["Encode if a word's marginal is over", "Words encoded", "German dev F1"], rows)
+    """On dev: the words that the encoder sees, and F1, at several values of the setting."""
+    rows, chances = [], (0, 0.005, 0.03, 0.1)
+    for language in ("de", "fr", "pl"):
+        model = SavedModel.read(WORK / "accurate" / language).load()
+        dev = Labelled.read([str(corpus(language, "dev"))])
+        candidates, row = model.featuriser(dev.words, dev.forest), [language]
+        plain = FastModel.scores(model, dev.words, candidates)
+        chance = marginals(candidates.forest, plain, True)[1][:, :, 4:].sum((1, 2))
+        suspicion = np.full(len(dev.table), -1.0)
+        np.maximum.at(suspicion, dev.words.sentence[candidates.words], chance)
+        for model.settings.cascade in chances:
+            f1 = Score.of(
+                spans_of(dev.mwes), spans_of(model.predict(dev.words, dev.forest).mwes)
+            ).f1
+            share = (suspicion >= model.settings.cascade)[dev.words.sentence].mean()
+            row.append(f"{100 * f1:.1f} ({share:.0%})")
+        rows.append(row)
+    print_table(["Dev F1 (words encoded)", *map(str, chances)], rows)
 
 
 if __name__ == "__main__":

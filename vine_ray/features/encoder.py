@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.backends import mkldnn
 
 from vine_ray.arrays import Array, offsets_of, owners, ranges, select_groups
 from vine_ray.corpus.words import Words
@@ -99,7 +100,7 @@ class Encoder:
         self._window = min(_WINDOW, model.config.max_position_embeddings - 2) - 2
         model.eval()
         self._embeddings = model.embeddings.requires_grad_(False).to(device)
-        self._lower = layers[:frozen].requires_grad_(False).to(device, self.type)
+        self._lower = fixed(layers[:frozen].to(device, self.type))
         self.upper: nn.ModuleList = layers[frozen : frozen + tuned]
 
     def windows(self, words: Words, sentences: Array) -> Windows:
@@ -151,6 +152,27 @@ class Encoder:
         for layer in self._lower:
             hidden = layer(hidden, mask)
         return hidden
+
+
+class _Packed(nn.Module):
+    """A linear layer whose weights are laid out for oneDNN once, rather than on every call."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 1024)
+        self._bias = None if layer.bias is None else layer.bias.detach()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+
+
+def fixed(layers: nn.ModuleList) -> nn.ModuleList:
+    """Layers that will not be trained or moved again, made quicker on a CPU."""
+    for parent in list(layers.requires_grad_(False).modules()):
+        for name, part in parent.named_children():
+            if isinstance(part, nn.Linear) and part.weight.is_cpu and mkldnn.is_available():
+                setattr(parent, name, _Packed(part))
+    return layers
 
 
 def attention_mask(real: Array, device: torch.device) -> Tensor | None:

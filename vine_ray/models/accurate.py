@@ -15,7 +15,7 @@ from vine_ray.corpus.table import column_of, lists_of
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.features.candidates import Candidates
-from vine_ray.features.encoder import Encoder, Top, Windows, best_device
+from vine_ray.features.encoder import Encoder, Top, Windows, best_device, fixed
 from vine_ray.features.vectors import Vectors
 from vine_ray.models.base import SCORES_COLUMN
 from vine_ray.models.card import Card, Tensors, unpack_json
@@ -23,7 +23,7 @@ from vine_ray.models.fast import FastModel
 from vine_ray.models.fast_network import FastNetwork
 from vine_ray.models.fast_scorer import bags_of
 from vine_ray.models.fast_settings import FastSettings, recalls_training
-from vine_ray.trees.crf import IMPOSSIBLE, SCORES
+from vine_ray.trees.crf import IMPOSSIBLE, SCORES, marginals
 from vine_ray.trees.forest import Forest
 
 ENCODER_CELL = "encoder"
@@ -33,12 +33,13 @@ _BATCH_PIECES = {"cpu": 2048, "cuda": 65_536}
 
 class AccurateSettings(FastSettings):
     encoder: str = "FacebookAI/xlm-roberta-base"
-    frozen_layers: int = Field(4, ge=0)
-    tuned_layers: int = Field(4, ge=1)  # those above are not used
+    frozen_layers: int = Field(6, ge=0)
+    tuned_layers: int = Field(6, ge=1)  # those above are not used
     encoder_epochs: int = Field(4, ge=1)
     encoder_steps: int = Field(700, ge=0)  # a small corpus gets more epochs, to come near this
     encoder_step_size: float = Field(1e-4, gt=0)
     encoder_hidden: int = Field(128, ge=1)
+    cascade: float = Field(0.005, ge=0, lt=1)  # the chance below which a sentence is not encoded
     features: int = Field(12_000, ge=1)
     gate: float = Field(0.004, gt=0, lt=1)
 
@@ -91,6 +92,7 @@ class AccurateModel(FastModel):
     uses_torch = uses_gpu = True
     batch_words = 50_000
     words_per_second = 1600
+    settings: AccurateSettings
 
     def __init__(
         self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
@@ -104,7 +106,7 @@ class AccurateModel(FastModel):
     @cached_property
     def _encoder(self) -> tuple[Encoder, EncoderScorers]:
         """Loaded on first use: a driver, or a stage that only decodes, never needs it."""
-        settings, device = AccurateSettings(**self.card.settings), best_device()
+        settings, device = self.settings, best_device()
         encoder = Encoder(settings.encoder, settings.frozen_layers, settings.tuned_layers, device)
         if encoder.fingerprint != unpack_json(self._weights["encoder"]):
             raise UserError(
@@ -112,35 +114,39 @@ class AccurateModel(FastModel):
             )
         scorers = EncoderScorers(encoder, settings, self._features, len(self.card.categories))
         scorers.load_state_dict({k: torch.tensor(self._weights[k]) for k in scorers.state_dict()})
-        scorers.top.layers.to(encoder.type)
-        scorers.top.to(device)
+        fixed(scorers.top.to(device).layers.to(encoder.type))
         return encoder, scorers.requires_grad_(False).eval()
 
     def heavy_scores(self, words: Words, forest: Forest) -> pa.Array:
         candidates = self.featuriser(words, forest)
-        scores = self._encoder_scores(words, candidates)
+        scores = self.scores(words, candidates)
         return lists_of(candidates.forest.offsets * scores[:1].size, pa.array(scores.ravel()))
 
     def scores(
         self, words: Words, candidates: Candidates, members: Sequence[int] | None = None
     ) -> Array:
-        """The mean of `fast` and both encoder scorers, softened."""
-        plain = super().scores(words, candidates, members)
+        """The mean of `fast` and, where that sees any chance of an MWE, both encoder scorers."""
         if SCORES_COLUMN in words.table.column_names:
             stored = np.array(column_of(words.table, SCORES_COLUMN).flatten())
-            scores = stored.reshape(len(plain), 2, *plain.shape[1:])
-        else:
-            scores = self._encoder_scores(words, candidates)
-        return (plain + scores.sum(1)) * np.float32(_SOFTENING / 3)
+            return stored.reshape(-1, len(self.card.categories), SCORES)
+        scores = super().scores(words, candidates, members)
+        chance = marginals(candidates.forest, scores, True)[1][:, :, 4:].sum((1, 2))
+        sentences = np.unique(words.sentence[candidates.words[chance >= self.settings.cascade]])
+        if len(sentences):
+            forest, chosen = candidates.forest.select(sentences)
+            windows = self._encoder[0].windows(words, sentences)
+            both = self._encoder_scores(
+                windows, candidates.words[chosen], candidates.rows[chosen], forest
+            )
+            scores[chosen] = (scores[chosen] + both) / 3
+        scores *= _SOFTENING
+        scores[candidates.cut, :, 1:] = IMPOSSIBLE
+        return scores
 
     @torch.inference_mode()
-    def _encoder_scores(self, words: Words, candidates: Candidates) -> Array:
-        """[candidates, seeing and blind, categories, 5]. Sentences with none are not encoded."""
-        forest, rows = candidates.forest, candidates.rows
-        if not len(rows):
-            return np.zeros((0, 2, len(self.card.categories), SCORES), np.float32)
+    def _encoder_scores(self, windows: Windows, words: Array, rows: Array, forest: Forest) -> Array:
+        """The sum of both scorers, for these candidate words with these features."""
         encoder, scorers = self._encoder
-        windows = encoder.windows(words, np.flatnonzero(np.diff(forest.offsets)))
         networks = scorers.seeing, scorers.blind
         inputs = [torch.zeros(len(rows), network.table.shape[1]) for network in networks]
         size = _BATCH_PIECES[encoder.device.type]
@@ -149,18 +155,14 @@ class AccurateModel(FastModel):
             return encoder.lower(windows.pieces[pieces], real)
 
         for batch in windows.batches(np.arange(len(windows.sentence)), size):
-            found, vectors = scorers.vectors(windows, batch, lower, candidates.words)
+            found, vectors = scorers.vectors(windows, batch, lower, words)
             for network, projected in zip(networks, inputs, strict=True):
                 assert network.dense is not None
                 projected[found] = network.dense(vectors)
         flag = np.full((len(rows), 1), self._features + 1, np.int32)
         seen = rows, np.hstack([rows * ~recalls_training(self.settings), flag])
-        scores = np.stack(
-            [
-                network(*bags_of(shown), forest.head, projected).numpy()
-                for network, shown, projected in zip(networks, seen, inputs, strict=True)
-            ],
-            1,
+        seeing, blind = (
+            network(*bags_of(shown), forest.head, projected)
+            for network, shown, projected in zip(networks, seen, inputs, strict=True)
         )
-        scores[candidates.cut, :, :, 1:] = IMPOSSIBLE
-        return scores
+        return (seeing + blind).numpy()

@@ -24,6 +24,7 @@ from vine_ray.trees import crf
 
 _STEP_PIECES, _CACHE_PIECES = 640, 2048
 _EMPTY_SENTENCES = 0.7  # for each one with an MWE, in an epoch: the rest teach little
+_DECAY = 0.9  # of the step size, from each layer to the one below
 _WARM_UP, _MOST_EPOCHS, _LARGEST_GRADIENT = 0.06, 20, 30.0
 
 
@@ -147,7 +148,10 @@ def _optimiser(scorers: EncoderScorers, settings: AccurateSettings) -> torch.opt
     heads = [*scorers.seeing.named_parameters(), *scorers.blind.named_parameters()]
     tables = [scorers.top.mix, *[value for name, value in heads if name == "table"]]
     groups = [
-        {"params": list(scorers.top.layers.parameters()), "scale": settings.encoder_step_size},
+        *(
+            {"params": list(layer.parameters()), "scale": settings.encoder_step_size * _DECAY**down}
+            for down, layer in enumerate(reversed(scorers.top.layers))
+        ),
         {"params": tables, "scale": settings.step_size},
         {"params": [value for name, value in heads if name != "table"], "scale": 0.001},
     ]
