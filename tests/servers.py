@@ -102,6 +102,7 @@ class Cluster:
     def __init__(self, environment=()):
         self.folder = Path(tempfile.mkdtemp(prefix="ray"))  # socket paths must be short
         self.port, self.dashboard, self.nodes = free_port(), free_port(), []
+        self.caches = []
         self.environment = {
             **os.environ,
             **LOOPBACK,
@@ -126,6 +127,7 @@ class Cluster:
     def _start(self, *line):
         home = Path(tempfile.mkdtemp(dir=self.folder))
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks metadata addresses
+        self.caches.append(home / "cache")
         private = {
             "HOME": str(home),
             "VINE_RAY_CACHE": str(home / "cache"),

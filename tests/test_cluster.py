@@ -17,6 +17,7 @@ from tests.conftest import ROOT
 from tests.faulty import PART_WORDS
 from tests.helpers import finish, parts, report, start
 from tests.servers import RAY, Cluster, wait_until
+from vine_ray.cache import lasting_copy
 from vine_ray.corpus.sample import synthetic_corpus
 from vine_ray.corpus.storage import Location
 
@@ -50,6 +51,11 @@ def test_the_readmes_jobs(cli, cluster, minio, sample, tmp_path):
     (BUCKET / "corpus/a.cupt.xz").write(lzma.compress(synthetic_corpus(2000, 8)))
     (BUCKET / "corpus/b.cupt").write(synthetic_corpus(1000, 9))
     (BUCKET / "corpus/c.cupt").write(synthetic_corpus(5, 10))
+
+    # The upload is the checkout, whose kernels are compiled once for all tests.
+    for cache in cluster.caches:
+        (cache / "code").mkdir(parents=True, exist_ok=True)
+        (cache / "code" / lasting_copy(ROOT / "vine_ray").name).symlink_to(ROOT / "vine_ray")
 
     def submit(job, *options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -122,6 +128,19 @@ def test_lost_nodes_never_count_as_tries(faulty, cluster, tmp_path):
     (tmp_path / "go").touch()
     finish(driver)
     assert report(tmp_path / "out")["complete"]
+    assert parts(tmp_path / "out") == parts(tmp_path / "unbroken")
+
+
+def test_the_pool_grows_with_the_cluster(faulty, cluster, tmp_path):
+    while len(cluster.nodes) > 1:
+        cluster.kill_node()
+    driver = faulty("hang")
+    wait_until(lambda: driver.poll() or list(tmp_path.glob("try-*")))
+    stuck_at = len(parts(tmp_path / "out"))
+    cluster.add_node()
+    wait_until(lambda: len(parts(tmp_path / "out")) > stuck_at, 60)  # by an actor on the new node
+    (tmp_path / "go").touch()
+    finish(driver)
     assert parts(tmp_path / "out") == parts(tmp_path / "unbroken")
 
 

@@ -1,5 +1,4 @@
 import csv
-import shutil
 from collections import defaultdict
 
 import pyarrow.parquet as pq
@@ -154,12 +153,3 @@ def test_corpus_text_cannot_act_on_the_terminal(cli, tmp_path):
     assert "[[red]a] [\ufffd[2J] [b.*]" in cli("search", "b.*", source).out
     assert cli("search", "b.", source).out == ""
     assert "\x1b" not in cli("lexicon", source).out
-
-
-def test_demo(command, tmp_path):
-    result = command("demo", cwd=tmp_path)
-    assert "synthetic" in result.out and result.out.count("] ") >= 16
-    assert float(result.out.partition("F=")[2][:6]) > 0.9
-    assert "a synthetic sample" in (tmp_path / "out/demo/report.html").read_text()
-    shutil.copy(__file__, tmp_path / "out/demo/synthetic-dev.cupt")
-    assert "not the demo's own" in command("demo", cwd=tmp_path, code=1).err

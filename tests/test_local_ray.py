@@ -21,23 +21,19 @@ with ray_session():
 """
 
 
-def test_the_demo_trains_annotates_and_never_leaves_loopback(tmp_path):
-    if not shutil.which("strace"):
-        pytest.skip("needs strace")
-    trace = [
-        "strace",
-        "-f",
-        "--seccomp-bpf",
-        "-qq",
-        "-e",
-        "trace=connect,bind,sendto",
-        "-o",
-        "calls",
-    ]
-    line = [*trace, sys.executable, "-m", "vine_ray", "demo"]
+def test_the_demo_trains_annotates_and_never_leaves_loopback(cli, tmp_path):
+    trace = "strace -f --seccomp-bpf -qq -e trace=connect,bind,sendto -o calls".split()
+    line = [*(trace if shutil.which("strace") else []), sys.executable, "-m", "vine_ray", "demo"]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "synthetic" in done.stdout and float(re.search(r"F=([\d.]+)", done.stdout)[1]) > 0.9
+    assert done.stdout.count("] ") >= 16
+    assert "a synthetic sample" in (tmp_path / "out/demo/report.html").read_text()
+    (tmp_path / "out/demo/synthetic-dev.cupt").write_text("mine")
+    assert "not the demo's own" in cli("demo", "--out", tmp_path / "out/demo", code=1).err
+
+    if not shutil.which("strace"):
+        pytest.skip("the demo ran, but its connections need strace")
     calls = (tmp_path / "calls").read_text(errors="replace").splitlines()
     address = re.compile(r'sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"')
     used = {(call, *found.groups()) for call in calls if (found := address.search(call))}

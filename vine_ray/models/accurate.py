@@ -35,7 +35,7 @@ class AccurateSettings(FastSettings):
     encoder: str = "FacebookAI/xlm-roberta-base"
     frozen_layers: int = Field(6, ge=0)
     tuned_layers: int = Field(6, ge=1)  # those above are not used
-    encoder_epochs: int = Field(4, ge=1)
+    encoder_epochs: int = Field(6, ge=1)
     encoder_steps: int = Field(700, ge=0)  # a small corpus gets more epochs, to come near this
     encoder_step_size: float = Field(1e-4, gt=0)
     encoder_hidden: int = Field(128, ge=1)

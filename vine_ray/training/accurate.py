@@ -11,6 +11,7 @@ from vine_ray.arrays import Array
 from vine_ray.corpus.words import Words
 from vine_ray.features.encoder import Encoder, Windows, best_device, load_tokenizer
 from vine_ray.features.vectors import Vectors
+from vine_ray.joint.nodes import lemma_keys
 from vine_ray.models.accurate import ENCODER_CELL, AccurateSettings, EncoderScorers
 from vine_ray.models.card import Cell, Tensors, pack_json
 from vine_ray.models.fast_network import pack_weights
@@ -23,7 +24,8 @@ from vine_ray.training.recipe import Monitor, Prepared
 from vine_ray.trees import crf
 
 _STEP_PIECES, _CACHE_PIECES = 640, 2048
-_EMPTY_SENTENCES = 0.7  # for each one with an MWE, in an epoch: the rest teach little
+_EMPTY_SENTENCES = 1.2  # for each one with an MWE, in an epoch: the rest teach little
+_RARITY = 0.6  # the lexicon already knows frequent MWEs, so the encoder mostly studies rare ones
 _DECAY = 0.9  # of the step size, from each layer to the one below
 _WARM_UP, _MOST_EPOCHS, _LARGEST_GRADIENT = 0.06, 20, 30.0
 
@@ -31,6 +33,7 @@ _WARM_UP, _MOST_EPOCHS, _LARGEST_GRADIENT = 0.06, 20, 30.0
 @dataclass(frozen=True)
 class _Examples(Examples):
     table: pa.Table
+    drawn: Array  # each sentence's chance of being in an epoch
 
 
 class AccurateRecipe(FastRecipe):
@@ -51,7 +54,7 @@ class AccurateRecipe(FastRecipe):
         load_tokenizer(self.card.settings["encoder"])  # a wrong name fails before any training
         prepared = super().prepare(train, dev, vectors)
         words = train.table.select(["form", "unreadable_cause"])
-        prepared.examples = _Examples(**vars(prepared.examples), table=words)
+        prepared.examples = _Examples(**vars(prepared.examples), table=words, drawn=_chances(train))
         return prepared
 
     def train(self, examples: Examples, cell: Cell, monitor: Monitor) -> Tensors:
@@ -80,10 +83,8 @@ class AccurateRecipe(FastRecipe):
         def lower(pieces: Array, _: Array) -> Tensor:
             return cache[torch.from_numpy(pieces)].to(encoder.device)
 
-        has_mwe = np.isin(windows.sentence, train.mwe_sentences)
-        share = min(_EMPTY_SENTENCES * has_mwe.sum() / max((~has_mwe).sum(), 1), 1.0)
-        drawn = np.where(has_mwe, 1, share)
-        size = int(_STEP_PIECES / max(np.average(drawn, weights=windows.lengths), 0.05))
+        drawn = examples.drawn[windows.sentence]
+        size = int(_STEP_PIECES / max(np.average(drawn, weights=windows.lengths), 0.02))
         shuffled = np.random.default_rng(cell.seed).permutation(len(drawn))
         batches = list(windows.batches(shuffled, size))
         epochs = max(
@@ -131,6 +132,16 @@ class AccurateRecipe(FastRecipe):
         )
         marks = {"epoch": np.array([epochs], np.float32), "encoder": pack_json(encoder.fingerprint)}
         return pack_weights(scorers.cpu()) | marks
+
+
+def _chances(train: Labelled) -> Array:
+    """A sentence is drawn by the count of its rarest MWE's lemmas."""
+    mwes, chances = train.mwes, np.zeros(len(train.table))
+    types = np.add.reduceat(lemma_keys(train.words)[mwes.words], mwes.offsets[:-1])
+    _, position, counts = np.unique(types, return_inverse=True, return_counts=True)
+    np.maximum.at(chances, train.words.sentence[mwes.first_words], counts[position] ** -_RARITY)
+    empty = chances == 0
+    return np.where(empty, min(_EMPTY_SENTENCES * chances.sum() / max(empty.sum(), 1), 1), chances)
 
 
 def _lower_layers(encoder: Encoder, windows: Windows) -> Tensor:
