@@ -1,7 +1,7 @@
 """Speed beside a baseline from the same run: scripts/benchmark speed [PART...]
 
-`paper` needs the models of `scripts/benchmark paper`, and `accurate` those of
-`scripts/benchmark accuracy accurate de`. Run nothing else meanwhile.
+`paper` needs the models of `scripts/benchmark paper`, and `accurate` and `cascade` those of
+`scripts/benchmark accuracy accurate`. Run nothing else meanwhile.
 """
 
 import json
@@ -55,6 +55,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests.servers import Minio
 
 torch.set_num_threads(1)
+PLACES = {"on Ray": "--ray", "in one process": "--no-ray"}
 
 
 def text():
@@ -72,16 +73,18 @@ def fast_model():
 
 
 def timed_job(*arguments, out=None):
-    """The words, the whole process's seconds, and the largest actor's peak memory in MB."""
+    """The words, the whole process's seconds, and the peak MB of the largest actor or driver."""
     out, peak, started = Location.of(out or fresh("out")), 0, time.perf_counter()
-    line = [*CLI, *map(str, arguments), "--ray", "--out", out.url]
+    line = [*CLI, *map(str, arguments), "--out", out.url]
     with psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as driver:
         while True:
             with suppress(psutil.TimeoutExpired):
                 assert driver.wait(timeout=1) == 0, line
                 break
             with suppress(psutil.Error, OSError, IndexError):
-                for actor in (p for p in driver.children(True) if "MapWorker" in p.name()):
+                for actor in [p for p in driver.children(True) if "MapWorker" in p.name()] or [
+                    driver
+                ]:
                     status = Path(f"/proc/{actor.pid}/status").read_text()
                     peak = max(peak, int(status.split("VmHWM:")[1].split()[0]) // 1024)
     seconds = time.perf_counter() - started
@@ -100,58 +103,70 @@ def net_speed(command, source, *options, out=None):
     return words / (seconds - start_up(command, *options))
 
 
+def print_speeds(title, baseline, speeds):
+    first = [baseline[0], f"{baseline[1]:,.0f}", ""]
+    rows = [[name, f"{speed:,.0f}", f"{speed / baseline[1]:.2f}"] for name, speed in speeds.items()]
+    print_table([title, "Words/s a core", "Against the baseline"], [first, *rows])
+
+
 def convert():
     sample = "".join(next(text().iterdir()).read_text().splitlines(True)[:200_000])
     words = sum(line[:1].isdigit() for line in sample.splitlines())
-    baseline = words / seconds_of(lambda: conllu.parse(sample))
-    ours = net_speed("convert", linked(text(), 3)) / 2
-    print_table(
-        ["Text to Parquet", "Words/s a core", "Ratio"],
-        [
-            ["`conllu.parse`", f"{baseline:,.0f}", 1],
-            ["`convert`, two cores, 30M words", f"{ours:,.0f}", f"{ours / baseline:.1f}"],
-        ],
-    )
+    baseline = "`conllu.parse`", words / seconds_of(lambda: conllu.parse(sample), 2)
+    source = linked(text(), 5)
+    speeds = {name: net_speed("convert", source, flag) / 2 for name, flag in PLACES.items()}
+    print_speeds("Text to Parquet, 50M words, two cores", baseline, speeds)
 
 
 def fast():
-    model, copy = ("--model", fast_model()), copy_speed(parquet())
+    model, copy = ("--model", fast_model()), max(copy_speed(parquet()) for _ in range(2))
     speeds = {
-        "Reading the Parquet and writing it again with zstd": copy,
-        "Parquet to Parquet": net_speed("annotate", linked(parquet(), 3), *model) / 2,
-        "CoNLL-U to CoNLL-U": net_speed("annotate", linked(text(), 3), *model, "--format", "conllu")
-        / 2,
+        f"{kind} to {kind}, {name}": net_speed("annotate", source, *model, "--format", out, flag)
+        / 2
+        for kind, source, out in [
+            ("Parquet", linked(parquet(), 3), "parquet"),
+            ("CoNLL-U", linked(text(), 3), "conllu"),
+        ]
+        for name, flag in PLACES.items()
     }
-    rows = [[name, f"{speed:,.0f}", f"{speed / copy:.0%}"] for name, speed in speeds.items()]
-    print_table(["`fast`, two cores, 30M words", "Words/s a core", "Of copying"], rows)
+    baseline = "Reading the Parquet and writing it again with zstd", copy
+    print_speeds("`fast`, 30M words, two cores", baseline, speeds)
     files = "--train", corpus("de", "train"), "--dev", corpus("de", "dev")
     seconds = vine_ray("train", "--lang", "de", *files, "--out", fresh("models"))[1]
     print(f"Training German on Ray, whole process: {seconds:.0f} s")
-    print(f"Start-up of an annotation job on a local Ray: {start_up('annotate', *model):.1f} s\n")
+    for name, flag in PLACES.items():
+        print(f"Start-up {name}: {start_up('annotate', *model, '--format', 'parquet', flag):.1f} s")
+    print()
 
 
 def scale():
     model, rows = ("--model", fast_model()), []
 
-    def measure(name, source, *options, out=None):
-        words, seconds, peak = timed_job("annotate", source, *model, *options, out=out)
+    def measure(name, source, *options, out=None, repeats=1):
+        runs = [timed_job("annotate", source, *model, *options, out=out) for _ in range(repeats)]
+        words, seconds, peak = sorted(runs)[repeats // 2]
         net = seconds - start_up("annotate", *model, *options)
         rows.append([name, f"{seconds:.1f}", f"{net:.1f}", f"{words / net:,.0f}", peak])
 
-    measure("10M words", parquet())
-    measure("100M words", linked(parquet(), 10))
-    measure("40M words", forty := linked(parquet(), 4))
-    measure("40M words, one worker", forty, "--workers", 1)
+    forty = linked(parquet(), 4)
+    for name, flag in PLACES.items():
+        measure(f"10M words, {name}", parquet(), flag)
+        measure("100M words", linked(parquet(), 10), flag)
+        repeats = 3 if flag == "--ray" else 1
+        measure("40M words", forty, flag, repeats=repeats)
+        measure("40M words, one worker", forty, flag, "--workers", 1, repeats=repeats)
     server = Minio(WORK / f"minio-{os.getpid()}")
     try:
         os.environ.update(server.environment)
         for file in forty.iterdir():
             Location.of(f"s3://bucket/in/{file.name}").write(file.read_bytes())
-        measure("40M words, from and to MinIO", "s3://bucket/in", out="s3://bucket/out")
+        measure(
+            "40M words, on Ray, from and to MinIO", "s3://bucket/in", "--ray", out="s3://bucket/out"
+        )
     finally:
         server.stop()
         Location.of(server.folder).remove(recursive=True)
-    print_table(["`fast`", "Seconds", "Net of start-up", "Net words/s", "Peak MB a worker"], rows)
+    print_table(["`fast`", "Seconds", "Net of start-up", "Net words/s", "Peak MB a process"], rows)
 
 
 def resume():
@@ -218,15 +233,16 @@ def paper():
     scores = plain_scores(model, words, forest)
     baseline = len(words) / (time.perf_counter() - started)
     expected = set(best_mwes(forest, scores, model.card.categories, 0.0).distinct().spans())
-    start_up("annotate", "--model", folder)
-    ours = net_speed("annotate", parquet(), "--model", folder, out=(out := fresh("paper"))) / 2
+    start_up("annotate", "--model", folder, "--ray")
+    ours = (
+        net_speed("annotate", parquet(), "--model", folder, "--ray", out=(out := fresh("paper")))
+        / 2
+    )
     found = set(Mwes.from_table(read_corpus([min(out.glob("*.parquet"))])[:2500]).spans())
-    print_table(
-        [f"{len(model.networks)} German `paper` models", "Words/s a core", "Ratio"],
-        [
-            ["Plain batched PyTorch, scoring only", f"{baseline:,.0f}", 1],
-            ["`annotate`, Parquet to Parquet, 10M words", f"{ours:,.0f}", f"{ours / baseline:.1f}"],
-        ],
+    print_speeds(
+        f"{len(model.networks)} German `paper` models",
+        ("Plain batched PyTorch, scoring only", baseline),
+        {"`annotate` on Ray, Parquet to Parquet, 10M words": ours},
     )
     print(f"MWEs in the baseline's sample: {len(expected)}; that differ: {len(expected ^ found)}\n")
 
@@ -258,12 +274,10 @@ def accurate():
     words = len(Words(table))
     baseline = words / seconds_of(lambda: [whole(**batch) for batch in batches])
     ours = words / seconds_of(lambda: annotator(table))
-    print_table(
-        [f"One core, {kind}", "Words/s", "Ratio"],
-        [
-            ["XLM-R base forward pass, batched by length", f"{baseline:,.0f}", 1],
-            ["`accurate`, table to table", f"{ours:,.0f}", f"{ours / baseline:.2f}"],
-        ],
+    print_speeds(
+        f"One core, {kind}",
+        ("XLM-R base forward pass, batched by length", baseline),
+        {"`accurate`, table to table": ours},
     )
 
 

@@ -14,7 +14,7 @@ from vine_ray.errors import UserError
 from vine_ray.pipelines import nodes, runtime
 from vine_ray.reports.occurrences import READER, Selection, cut, no_labels, read_occurrences
 from vine_ray.reports.tally import Tally
-from vine_ray.threads import local_cpus
+from vine_ray.threads import local_cpus, streamed, useful_threads
 
 _WORDS_WORTH_RAY = 100_000_000
 _WORDS_IN_A_TASK = 5_000_000
@@ -38,7 +38,7 @@ def survey(
             tasks = max(round(words / _WORDS_IN_A_TASK), workers or nodes.cluster_size(), 1)
             tally = Tally.total(_on_ray(count, list(cut(sources)), tasks, workers))
     else:
-        tally = Tally.total(map(count, cut(sources)))
+        tally = Tally.total(streamed(count, cut(sources), useful_threads(workers)))
     if not tally.labelled:
         raise no_labels()
     return tally
