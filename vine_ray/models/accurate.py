@@ -88,10 +88,9 @@ class EncoderScorers(nn.Module):
 
 class AccurateModel(FastModel):
     settings_class = AccurateSettings
-    new_threshold_share = 1.0
     uses_torch = uses_gpu = True
     batch_words = 50_000
-    words_per_second = 1600
+    words_per_second = 1800
     settings: AccurateSettings
 
     def __init__(

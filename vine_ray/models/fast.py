@@ -26,8 +26,6 @@ _VECTOR_LENGTH = 8
 
 class FastModel(Model):
     settings_class: ClassVar[type[FastSettings]] = FastSettings
-    # Of the threshold, for unseen MWEs. F1 is flat near its peak while unseen F1 is still rising.
-    new_threshold_share: ClassVar[float] = 0.85
     words_per_second = 2_000_000
 
     def __init__(

@@ -14,6 +14,8 @@ from vine_ray.models.selection import PRIOR, Decision
 from vine_ray.training.data import Labelled
 
 _OFFSETS = (1.25, 2.0)  # generous: the selection can turn a proposal down, but cannot add one
+# Of the threshold, for unseen MWEs. F1 is flat near its peak while unseen F1 is still rising.
+_NEW_SHARE = 0.85
 _PULL_TO_PRIOR = 4.0
 _NEWTON_STEPS = 25
 
@@ -56,7 +58,7 @@ def tune_decision(
             chosen = selector.choose(proposals, decision)
             f1 = Score.of(spans, spans_of(chosen)).f1
             decision.threshold = round(max(f1 / 2, 0.15), 4)
-            decision.new_threshold = round(decision.threshold * model.new_threshold_share, 4)
+            decision.new_threshold = round(decision.threshold * _NEW_SHARE, 4)
         outcomes.append((f1, decision, selector.choose(proposals, decision)))
     return max(outcomes, key=lambda outcome: outcome[0])[1:]
 
