@@ -23,6 +23,7 @@ from common import (
     whole_process,
 )
 from floors import importing, print_beside
+from huggingface_hub.constants import HF_HOME
 
 import vine_ray
 from vine_ray import spacy_component  # noqa: F401 (registers the component)
@@ -129,14 +130,12 @@ def python():
 
 def submitted():
     """The floor starts with a job that runs one empty actor on Ray Data."""
-    cluster = Cluster()
+    cluster = Cluster({"HF_HOME": HF_HOME})
 
     def submit(*line):
         line = [RAY, "job", "submit", "--working-dir", ".", "--", "python", *map(str, line)]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        return seconds_of(
-            lambda: subprocess.run(line, cwd=ROOT, env=cluster.for_submitting, check=True, **quiet)
-        )
+        options = {"cwd": ROOT, "env": cluster.for_submitting, "stdout": sys.stderr, "check": True}
+        return seconds_of(lambda: subprocess.run(line, **options))
 
     def annotate(model, language, words):
         job = "jobs/annotate.py", grown_parquet(language, words), "--model", model

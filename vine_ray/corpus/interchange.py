@@ -1,6 +1,7 @@
 """Sentences of the `conllu` package, to and from the sentence table."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import conllu
@@ -8,7 +9,7 @@ import pyarrow as pa
 from conllu.serializer import serialize_field
 
 from vine_ray.corpus.parquet import adopt
-from vine_ray.corpus.table import SCHEMA, STRING_FIELDS, concatenate, sentence_table
+from vine_ray.corpus.table import SCHEMA, concatenate, sentence_table
 from vine_ray.corpus.text_reader import parse_text
 from vine_ray.corpus.text_writer import render_text
 from vine_ray.errors import UserError
@@ -37,8 +38,9 @@ def words_only(sentences: Sequence[conllu.TokenList]) -> pa.Table:
             raise UserError(f"Sentence {number}: word ids do not count up from 1")
     columns: dict[str, list[Any]] = {
         name: [[_text(word.get(name)) for word in sentence] for sentence in words]
-        for name in STRING_FIELDS
+        for name in ("form", "lemma", "upos", "xpos", "feats", "deprel")
     }
+    columns["deps"] = columns["misc"] = [["_"] * len(sentence) for sentence in words]
     columns["head"] = [[word.get("head") for word in sentence] for sentence in words]
     columns["sent_id"] = [_sentence_id(sentence.metadata) for sentence in sentences]
     columns["doc_id"], document = [], None
@@ -56,7 +58,18 @@ def as_arrays(columns: dict[str, list[Any]]) -> dict[str, pa.Array]:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else serialize_field(value) or "_"
+    if isinstance(value, str):
+        return value
+    return (
+        _features(tuple(value.items()))
+        if isinstance(value, dict)
+        else serialize_field(value) or "_"
+    )
+
+
+@lru_cache(10_000)
+def _features(pairs: tuple[tuple[str, Any], ...]) -> str:
+    return serialize_field(dict(pairs)) or "_"
 
 
 def _sentence_id(metadata: dict[str, Any]) -> Any:

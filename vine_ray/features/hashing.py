@@ -42,10 +42,7 @@ def hash_strings(strings: pa.Array) -> Array:
 
 
 class Index(NamedTuple):
-    """Open addressing over [slots, 2] of key and row; a power of two, at most a quarter full.
-
-    The fingerprint that a saved model has of its word vectors covers this layout.
-    """
+    """Open addressing over [slots, 2] of key and row; a power of two, at most a quarter full."""
 
     slots: Array
 

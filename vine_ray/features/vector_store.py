@@ -67,7 +67,7 @@ def _prepare(source: str, store: Path) -> str:
         folder.mkdir()
         for name, array in arrays.items():
             np.save(folder / f"{name}.npy", array)
-            contents.update(array.data)
+            contents.update((keys if name == "index" else array).data)  # its layout may change
         fingerprint = contents.hexdigest()[:16]
         if not (store / fingerprint).exists():
             folder.rename(store / fingerprint)

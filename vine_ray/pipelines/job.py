@@ -1,6 +1,7 @@
 """A corpus job: inputs through a step to an output, every sentence exactly once."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -21,7 +22,7 @@ from vine_ray.pipelines.ledger import REPORT, Ledger
 from vine_ray.pipelines.memory import reuse_memory
 from vine_ray.pipelines.one_file import OneFile
 from vine_ray.pipelines.preflight import check_fit
-from vine_ray.pipelines.tasks import plan_tasks
+from vine_ray.pipelines.tasks import FILES_IN_A_TASK, plan_tasks
 from vine_ray.pipelines.worker import Outcome, Worker, unroll
 from vine_ray.threads import local_cpus, streamed, useful_threads
 
@@ -94,8 +95,11 @@ class Job:
         words = sum(map(self.reader.estimated_words, self.waiting))
         work = words / self.step.words_per_second + self.reader.estimated_seconds(words)
         files = _FILE_SECONDS * len(self.waiting)  # this is Python, which threads do not speed up
-        here = work / self._threads(workers) + files
-        on_ray = (work + files) / min(workers or local_cpus(), local_cpus()) + _RAY_START_SECONDS
+        tasks = math.ceil(
+            max(words / self.reader.part_words, len(self.waiting) / FILES_IN_A_TASK, 1)
+        )
+        here = work / min(self._threads(workers), tasks) + files
+        on_ray = (work + files) / min(workers or tasks, tasks, local_cpus()) + _RAY_START_SECONDS
         return here > min(on_ray, _LONG_JOB_SECONDS)
 
     def run(

@@ -11,7 +11,7 @@ from vine_ray.pipelines.ledger import Ledger
 from vine_ray.pipelines.worker import Task
 from vine_ray.threads import in_parallel
 
-_FILES_IN_A_TASK = 200
+FILES_IN_A_TASK = 200
 
 
 def plan_tasks(
@@ -49,7 +49,7 @@ def plan_tasks(
             else:
                 small.append(work)
                 small_words += reader.estimated_words(source)
-        if small_words >= reader.part_words / 2 or len(small) >= _FILES_IN_A_TASK:
+        if small_words >= reader.part_words / 2 or len(small) >= FILES_IN_A_TASK:
             yield task(small)
             small, small_words = [], 0
     if small:
