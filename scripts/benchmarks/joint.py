@@ -51,7 +51,7 @@ def speed() -> None:
     annotator(table)
     in_memory, words = time.perf_counter() - started, count_words(table)
     shutil.rmtree(out, ignore_errors=True)
-    whole = vine_ray("annotate", source, "--model", model, "--out", out, "--no-ray")[1]
+    whole = vine_ray("annotate", source, "--model", model, "--out", out, "--workers", 1)[1]
     print_table(
         ["What", "Measured"],
         [
