@@ -47,7 +47,6 @@ from vine_ray.models.fast import FastModel
 from vine_ray.models.loading import SavedModel
 from vine_ray.models.paper import paper_inputs
 from vine_ray.training.data import Labelled
-from vine_ray.trees.crf import marginals
 from vine_ray.trees.forest import build_forest
 from vine_ray.trees.viterbi import best_mwes
 
@@ -289,14 +288,13 @@ def cascade():
         dev = Labelled.read([str(corpus(language, "dev"))])
         candidates, row = model.featuriser(dev.words, dev.forest), [language]
         plain = FastModel.scores(model, dev.words, candidates)
-        chance = marginals(candidates.forest, plain, True)[1][:, :, 4:].sum((1, 2))
-        suspicion = np.full(len(dev.table), -1.0)
-        np.maximum.at(suspicion, dev.words.sentence[candidates.words], chance)
         for model.settings.cascade in chances:
             f1 = Score.of(
                 spans_of(dev.mwes), spans_of(model.predict(dev.words, dev.forest).mwes)
             ).f1
-            share = (suspicion >= model.settings.cascade)[dev.words.sentence].mean()
+            share = np.isin(
+                dev.words.sentence, model.suspected(dev.words, candidates, plain)
+            ).mean()
             row.append(f"{100 * f1:.1f} ({share:.0%})")
         rows.append(row)
     print_table(["Dev F1 (words encoded)", *map(str, chances)], rows)

@@ -28,6 +28,7 @@ def mwe_rows(table: pa.Table) -> pa.Table:
     governed = np.searchsorted(ranked, members, "right") - np.searchsorted(ranked, members)
     head = np.lexsort((-governed, np.isin(governors, members), mwe))[mwes.offsets[:-1]]
 
+    characters = CHARACTERS if has_characters(words) else ()
     places = words.table.select(["source", "doc_id", "sent_id", "line"]).take(sentence)
     return pa.table(
         {
@@ -38,7 +39,7 @@ def mwe_rows(table: pa.Table) -> pa.Table:
             "head": pa.array(ids[head]),
             "category": pa.array(mwes.categories, pa.string()).take(mwes.category),
             "probability": pa.array(mwes.probability, mask=np.isnan(mwes.probability)),
-            **{name: of_words(name, pa.int64()) for name in CHARACTERS if has_characters(words)},
+            **{name: of_words(name, pa.int64()) for name in characters},
         }
     )
 

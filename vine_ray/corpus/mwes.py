@@ -59,9 +59,12 @@ class Mwes:
     def first_words(self) -> Array:
         return self.words[self.offsets[:-1]]
 
+    def sentences(self, sentence_offsets: Array) -> Array:
+        return np.searchsorted(sentence_offsets, self.first_words, side="right") - 1
+
     def places(self, sentence_offsets: Array) -> tuple[Array, Array]:
         """Each MWE's sentence, and the CoNLL-U id of each of `words`."""
-        sentence = np.searchsorted(sentence_offsets, self.first_words, side="right") - 1
+        sentence = self.sentences(sentence_offsets)
         ids = self.words - sentence_offsets[sentence][owners(self.offsets)] + 1
         return sentence, ids.astype(np.int32)
 

@@ -129,8 +129,7 @@ class AccurateModel(FastModel):
             stored = np.array(column_of(words.table, SCORES_COLUMN).flatten())
             return stored.reshape(-1, len(self.card.categories), SCORES)
         scores = super().scores(words, candidates, members)
-        chance = marginals(candidates.forest, scores, True)[1][:, :, 4:].sum((1, 2))
-        sentences = np.unique(words.sentence[candidates.words[chance >= self.settings.cascade]])
+        sentences = self.suspected(words, candidates, scores)
         if len(sentences):
             forest, chosen = candidates.forest.select(sentences)
             windows = self._encoder[0].windows(words, sentences)
@@ -141,6 +140,11 @@ class AccurateModel(FastModel):
         scores *= _SOFTENING
         scores[candidates.cut, :, 1:] = IMPOSSIBLE
         return scores
+
+    def suspected(self, words: Words, candidates: Candidates, fast_scores: Array) -> Array:
+        """The sentences that the cascade lets through to the encoder."""
+        chance = marginals(candidates.forest, fast_scores, True)[1][:, :, 4:].sum((1, 2))
+        return np.unique(words.sentence[candidates.words[chance >= self.settings.cascade]])
 
     @torch.inference_mode()
     def _encoder_scores(self, windows: Windows, words: Array, rows: Array, forest: Forest) -> Array:

@@ -14,7 +14,7 @@ from vine_ray.arrays import offsets_of
 from vine_ray.corpus.mwes import category_matches, with_mwes
 from vine_ray.corpus.step import Pending, Step
 from vine_ray.corpus.storage import Location, digest
-from vine_ray.corpus.table import SCHEMA, column_of, concatenate, with_columns
+from vine_ray.corpus.table import NAMES, column_of, concatenate, with_columns
 from vine_ray.corpus.user_list import Entry, read_user_list
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
@@ -99,7 +99,7 @@ class Annotator(Step):
         """Small parts are labelled in one batch, if the model gives the same as for each alone."""
         if len(parts) < 2 or self.model.uses_torch or not self.model.needs_parse:
             return super().begin(parts)
-        joined = concatenate([words.given.select(SCHEMA.names) for words in parts])
+        joined = concatenate([words.given.select(NAMES) for words in parts])
         labels = column_of(self(joined.combine_chunks()), "mwes")
         bounds = pairwise(offsets_of([len(words.given) for words in parts]))
 
@@ -131,6 +131,6 @@ class Annotator(Step):
             wanted &= np.array(chosen, bool)[mwes.category]
         if self.model.needs_parse:
             skipped = skipped | words.unparsed
-            wanted &= ~skipped[np.searchsorted(words.offsets, mwes.first_words, "right") - 1]
+            wanted &= ~skipped[mwes.sentences(words.offsets)]
         table = with_mwes(words.given, mwes.take(wanted).to_column(words.offsets, skipped))
         return with_columns(table, **prediction.columns)

@@ -12,7 +12,7 @@ from vine_ray.corpus.parts import Part, Reader
 from vine_ray.corpus.sources import Source
 from vine_ray.corpus.step import Step
 from vine_ray.corpus.storage import Location
-from vine_ray.corpus.table import SCHEMA, concatenate, count_words
+from vine_ray.corpus.table import NAMES, concatenate, count_words
 from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.pipelines import nodes, runtime
@@ -45,7 +45,7 @@ def check_fit(reader: Reader, step: Step, sources: Sequence[Source]) -> None:
         raise UserError(problems[0])
     if len(samples) > 1:
         with reading(sources[0].location.parent):
-            step.check(Words(concatenate([s.select(SCHEMA.names) for s in samples])))
+            step.check(Words(concatenate([s.select(NAMES) for s in samples])))
 
 
 def dry_run(worker: Worker, sources: Sequence[Source], workers: int | None) -> dict[str, Any]:

@@ -214,7 +214,7 @@ def _hessian_product(
 
 def mwe_probabilities(forest: Forest, scores: Array, mwes: Mwes) -> Array:
     """The constrained marginal that exactly these words form one MWE of this category."""
-    sentence = np.searchsorted(forest.offsets, mwes.first_words, side="right") - 1
+    sentence = mwes.sentences(forest.offsets)
     order = np.lexsort((mwes.category, sentence))
     return _probabilities(forest, scores, mwes.offsets, mwes.words, mwes.category, sentence, order)
 
