@@ -12,22 +12,22 @@ from typing import Annotated, NamedTuple
 import pyarrow as pa
 import typer
 
-from vine_ray.corpus.mwes import Mwes, category_matches, with_mwes
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.table import with_columns
-from vine_ray.corpus.words import Words
+from vine_ray.cluster.training import train_grid
 from vine_ray.errors import UserError
 from vine_ray.evaluation.attachment import evaluate_attachment
 from vine_ray.evaluation.parseme import Score, Span, spans_of
-from vine_ray.joint.analysis import Analysis
-from vine_ray.joint.conversion import Conversion
-from vine_ray.models.annotator import Annotator, Options
-from vine_ray.models.joint import JointModel, prediction_of
-from vine_ray.models.loading import SavedModel
-from vine_ray.pipelines.grid import train_grid
+from vine_ray.formats.reading import read_corpus
+from vine_ray.run.annotator import Annotator, Options
+from vine_ray.run.conversion import Conversion
+from vine_ray.storage.locations import Location
+from vine_ray.store.loading import SavedModel
+from vine_ray.systems.joint.model import JointModel, prediction_of
+from vine_ray.table.mwes import Mwes, category_matches, with_mwes
+from vine_ray.table.schema import with_columns
+from vine_ray.table.words import Words
 from vine_ray.training.grid import read_grid
 from vine_ray.training.plan import train_here
+from vine_ray.trees.analysis import Analysis
 
 COLUMNS = FIXED, OTHERS, LVC, UAS, LAS, REST = (
     "Fixed F1",

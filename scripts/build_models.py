@@ -11,8 +11,8 @@ from pathlib import Path
 import conllu
 
 import vine_ray
-from vine_ray.corpus.interchange import to_conllu
-from vine_ray.models.bundled import ABOUT_FILE, FOLDER, About
+from vine_ray.formats.interchange import to_conllu
+from vine_ray.store.bundled import ABOUT_FILE, FOLDER, About
 
 MWE = "parseme:mwe"
 RENAMED = {

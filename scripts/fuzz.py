@@ -13,11 +13,11 @@ import atheris
 os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 with atheris.instrument_imports(include=["vine_ray.corpus"]):
-    from vine_ray.corpus.sample import synthetic_corpus
-    from vine_ray.corpus.table import count_words
-    from vine_ray.corpus.text_reader import parse_text
-    from vine_ray.corpus.text_writer import render_text
+    from vine_ray.cli.sample import synthetic_corpus
     from vine_ray.errors import UserError
+    from vine_ray.formats.conll.reader import parse_text
+    from vine_ray.formats.conll.writer import render_text
+    from vine_ray.table.schema import count_words
 
 
 def check(data):

@@ -13,11 +13,11 @@ from hypothesis import settings
 
 from tests.servers import Minio
 from vine_ray.cli.main import main
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.sample import synthetic_corpus
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.words import Words
-from vine_ray.pipelines.runtime import LOOPBACK
+from vine_ray.cli.sample import synthetic_corpus
+from vine_ray.cluster.runtime import LOOPBACK
+from vine_ray.formats.reading import read_corpus
+from vine_ray.storage.locations import Location
+from vine_ray.table.words import Words
 from vine_ray.training.grid import Language
 from vine_ray.training.plan import train_here
 

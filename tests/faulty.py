@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
-from vine_ray.corpus.parts import Reader
-from vine_ray.corpus.step import Step
-from vine_ray.pipelines.job import Job
+from vine_ray.formats.parts import Reader
+from vine_ray.run.job import Job
+from vine_ray.run.step import Step
 
 PART_WORDS = 300
 

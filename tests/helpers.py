@@ -2,10 +2,10 @@ import json
 import subprocess
 import sys
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.corpus.words import Words
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.storage.locations import Location
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 from vine_ray.trees.forest import build_forest
 
 HEADER = "# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC PARSEME:MWE\n"

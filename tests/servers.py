@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from vine_ray.pipelines.runtime import LOOPBACK
+from vine_ray.cluster.runtime import LOOPBACK
 
 RAY = str(Path(sys.executable).with_name("ray"))
 # `ray start` refuses to add a node while Ray is kept to loopback.

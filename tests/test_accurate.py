@@ -9,12 +9,12 @@ import torch
 import transformers
 
 from tests.helpers import analysed, parts, sentence
-from vine_ray.corpus.reading import read_corpus
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import evaluate_tables
 from vine_ray.features.encoder import Encoder
-from vine_ray.models.annotator import Annotator
-from vine_ray.models.loading import SavedModel
+from vine_ray.formats.reading import read_corpus
+from vine_ray.run.annotator import Annotator
+from vine_ray.store.loading import SavedModel
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz."
 WITH_A_LOGICAL_GPU = """

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import vine_ray
-from vine_ray.models import bundled
+from vine_ray.store import bundled
 
 WALK = """\
 # newdoc id = diary

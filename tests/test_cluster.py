@@ -18,8 +18,8 @@ from tests.faulty import PART_WORDS
 from tests.helpers import finish, parts, report, start
 from tests.servers import RAY, Cluster, wait_until
 from vine_ray.cache import lasting_copy
-from vine_ray.corpus.sample import synthetic_corpus
-from vine_ray.corpus.storage import Location
+from vine_ray.cli.sample import synthetic_corpus
+from vine_ray.storage.locations import Location
 
 BUCKET = Location.of("s3://bucket")
 

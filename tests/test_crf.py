@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from vine_ray.corpus.mwes import Mwes
+from vine_ray.table.mwes import Mwes
 from vine_ray.trees import crf
 from vine_ray.trees.encoding import ARC, NODE, decode_extended, encode_extended
 from vine_ray.trees.forest import ROOT, build_forest

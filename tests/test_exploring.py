@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import vine_ray
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.user_list import read_user_list
+from vine_ray.lexicon.user_list import read_user_list
+from vine_ray.storage.locations import Location
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ import pytest
 
 from tests.helpers import finish, parts, report, start
 from tests.servers import descendants, kill_tree, wait_until
-from vine_ray.corpus.parts import Reader
-from vine_ray.corpus.sample import synthetic_corpus
-from vine_ray.corpus.step import Step
-from vine_ray.corpus.storage import Location, without_secrets
-from vine_ray.pipelines.job import Job
+from vine_ray.cli.sample import synthetic_corpus
+from vine_ray.formats.parts import Reader
+from vine_ray.run.job import Job
+from vine_ray.run.step import Step
+from vine_ray.storage.locations import Location, without_secrets
 
 
 @pytest.fixture

@@ -7,21 +7,21 @@ import pytest
 import torch
 
 from tests.helpers import analysed, sentence
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.corpus.user_list import read_user_list
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import evaluate_tables
-from vine_ray.features.tally import Tally, code_of
-from vine_ray.models.annotator import Annotator, Options
-from vine_ray.models.fast_network import FastNetwork
-from vine_ray.models.fast_scorer import Scorer, add_scores, bags_of
-from vine_ray.models.fast_settings import FastSettings
-from vine_ray.models.loading import SavedModel
+from vine_ray.features.counts import Tally, code_of
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.formats.reading import read_corpus
+from vine_ray.lexicon.user_list import read_user_list
+from vine_ray.run.annotator import Annotator, Options
+from vine_ray.storage.locations import Location
+from vine_ray.store.loading import SavedModel
+from vine_ray.systems.fast.feature_tables import LearningFeaturiser
+from vine_ray.systems.fast.network import FastNetwork
+from vine_ray.systems.fast.scorer import Scorer, add_scores, bags_of
+from vine_ray.systems.fast.settings import FastSettings
+from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled
-from vine_ray.training.feature_tables import LearningFeaturiser
 from vine_ray.training.loop import seeded, weights_of
 
 WALK = ["She she PRON 2 nsubj", "took take VERB 0 root", "a a DET 4 det", "walk walk NOUN 2 obj"]

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.helpers import HEADER, parts, report, sentence
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.sample import synthetic_corpus
+from vine_ray.cli.sample import synthetic_corpus
+from vine_ray.formats.reading import read_corpus
 
 CORPUS = synthetic_corpus(200, 5)
 SMALL = "--part-words", 300

@@ -6,19 +6,19 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.corpus.text_writer import render_text
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.evaluation.attachment import evaluate_attachment
 from vine_ray.evaluation.parseme import evaluate_tables
-from vine_ray.joint.conversion import Conversion
-from vine_ray.models.annotator import Annotator, Options
-from vine_ray.models.card import read_card
-from vine_ray.models.loading import SavedModel
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.formats.conll.writer import render_text
+from vine_ray.formats.reading import read_corpus
+from vine_ray.run.annotator import Annotator, Options
+from vine_ray.run.conversion import Conversion
+from vine_ray.storage.locations import Location
+from vine_ray.store.card import read_card
+from vine_ray.store.loading import SavedModel
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 from vine_ray.training.grid import Language, read_grid
 from vine_ray.training.plan import train_here
 from vine_ray.trees.forest import build_forest

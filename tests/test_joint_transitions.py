@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.corpus.words import Words
-from vine_ray.joint import engine
-from vine_ray.joint import fields as f
-from vine_ray.joint import transitions as t
-from vine_ray.joint.analysis import Analysis, runs
-from vine_ray.joint.fields import NONE
-from vine_ray.joint.lexicon import FOLDS, NO_FOLD, WHOLE, Lexicon, count_bags, look_up
-from vine_ray.joint.nodes import tagged_nodes
-from vine_ray.joint.oracle import derive, projective
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.systems.transition import engine
+from vine_ray.systems.transition import fields as f
+from vine_ray.systems.transition import transitions as t
+from vine_ray.systems.transition.fields import NONE
+from vine_ray.systems.transition.lexicon import FOLDS, NO_FOLD, WHOLE, Lexicon, count_bags, look_up
+from vine_ray.systems.transition.nodes import tagged_nodes
+from vine_ray.systems.transition.oracle import derive, projective
+from vine_ray.table.words import Words
+from vine_ray.trees.analysis import Analysis, runs
 
 EXPLICIT = t.system_of(arcs=True, fixed=True, non_fixed=True)
 IMPLICIT = t.system_of(arcs=True, fixed=True, non_fixed=True, explicit=False)

@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from vine_ray.corpus.reading import read_corpus
+from vine_ray.formats.reading import read_corpus
 
 OWN_PIPELINE = """
 import sys
 import ray.data
-from vine_ray.pipelines.dataset import annotate_dataset
-from vine_ray.pipelines.runtime import ray_session
+from vine_ray.cluster.dataset import annotate_dataset
+from vine_ray.cluster.runtime import ray_session
 
 with ray_session():
     dataset = ray.data.read_parquet(sys.argv[1]).add_column("mine", lambda rows: rows["line"] * 2)

@@ -12,8 +12,8 @@ import pytest
 import vine_ray
 from tests.conftest import ROOT
 from tests.helpers import sentence
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.models.bundled import FOLDER
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.store.bundled import FOLDER
 
 FORMATS = Path(__file__).with_name("formats")
 EXAMPLES = {
@@ -53,8 +53,9 @@ def test_a_submitted_package_runs_from_a_copy_that_outlasts_its_upload(tmp_path)
     assert not home("_ray_pkg_a").is_relative_to(tmp_path)
 
 
-def test_format_1_still_opens_with_the_same_results(cli, tmp_path):
+def test_format_1_still_opens_with_the_same_results(cli, tmp_path, monkeypatch):
     folder = FORMATS / "1"
+    monkeypatch.chdir(folder)  # where the accurate model finds its encoder
     cli("convert", folder / "annotated.parquet", "--out", tmp_path / "back.cupt")
     assert (tmp_path / "back.cupt").read_bytes() == (folder / "annotated.cupt").read_bytes()
     for preset, expected in json.loads((folder / "expected.json").read_text()).items():

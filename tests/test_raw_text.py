@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import vine_ray
-from vine_ray.models.parser_choice import warn_of_other_scheme
+from vine_ray.systems.spacy.choice import warn_of_other_scheme
 
 spacy = pytest.importorskip("spacy")
 

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from tests.helpers import parts, report
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
-from vine_ray.models.fit import Profile
+from vine_ray.formats.reading import read_corpus
+from vine_ray.store.profile import Profile
+from vine_ray.table.words import Words
 
 
 def content(path):

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import vine_ray
-from vine_ray.corpus.sample import synthetic_corpus
-from vine_ray.corpus.table import SCHEMA
+from vine_ray.cli.sample import synthetic_corpus
+from vine_ray.table.schema import SCHEMA
 
 playwright = pytest.importorskip("playwright.sync_api")
 

@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.corpus.text_writer import render_text
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
-from vine_ray.joint.conversion import Conversion
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.formats.conll.writer import render_text
+from vine_ray.formats.reading import read_corpus
+from vine_ray.run.conversion import Conversion
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 from vine_ray.trees.forest import build_forest
 
 

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.evaluation import uncertainty
+from vine_ray.storage.locations import Location
 from vine_ray.training.grid import read_grid
 
 

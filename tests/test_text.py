@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import HEADER, sentence
-from vine_ray.corpus.parquet import adopt, open_parquet, read_rows
-from vine_ray.corpus.reading import text_pieces
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.table import MAX_LINE_BYTES, MAX_SENTENCE_WORDS, concatenate
-from vine_ray.corpus.text_reader import parse_text
-from vine_ray.corpus.text_writer import render_text
-from vine_ray.corpus.writing import serialise
 from vine_ray.errors import UserError
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.formats.conll.writer import render_text
+from vine_ray.formats.parquet import adopt, open_parquet, read_rows
+from vine_ray.formats.reading import text_pieces
+from vine_ray.formats.writing import serialise
+from vine_ray.storage.locations import Location
+from vine_ray.table.schema import MAX_LINE_BYTES, MAX_SENTENCE_WORDS, concatenate
 
 FIRST = sentence("Prices price NOUN 2 nsubj", "fell fall VERB 0 root 1:VPC", "off off ADP 2 prt 1")
 SECOND = sentence("It it PRON 2 nsubj", "rained rain VERB 0 root", name="b")

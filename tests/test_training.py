@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from tests.helpers import parts
-from vine_ray.corpus.storage import Location
-from vine_ray.models.card import read_card
-from vine_ray.models.loading import SavedModel
-from vine_ray.models.paper import paper_inputs
+from vine_ray.storage.locations import Location
+from vine_ray.store.card import read_card
+from vine_ray.store.loading import SavedModel
+from vine_ray.systems.paper.model import paper_inputs
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, read_grid
 from vine_ray.training.plan import Plan

@@ -9,7 +9,7 @@ import spacy
 
 from vine_ray.errors import UserError
 from vine_ray.features.vector_store import open_vectors
-from vine_ray.models.loading import SavedModel
+from vine_ray.store.loading import SavedModel
 
 
 def test_a_trained_bin_gives_any_word_fasttexts_own_vector(cli, sample, tmp_path):

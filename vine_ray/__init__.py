@@ -14,15 +14,15 @@ if Path(__file__).parent.parent.name.startswith("_ray_pkg_"):  # sent by `ray jo
 
 if TYPE_CHECKING:
     from vine_ray.api import Identifier, Mwe, evaluate, load, read, train
-    from vine_ray.corpus.interchange import from_conllu, to_conllu
+    from vine_ray.cluster.dataset import annotate_dataset
     from vine_ray.errors import UserError
-    from vine_ray.pipelines.dataset import annotate_dataset
+    from vine_ray.formats.interchange import from_conllu, to_conllu
 else:
     _HOMES = {
-        "from_conllu": "corpus.interchange",
-        "to_conllu": "corpus.interchange",
+        "from_conllu": "formats.interchange",
+        "to_conllu": "formats.interchange",
         "UserError": "errors",
-        "annotate_dataset": "pipelines.dataset",
+        "annotate_dataset": "cluster.dataset",
     }
 
     def __getattr__(name: str) -> object:

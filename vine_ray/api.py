@@ -13,24 +13,25 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from conllu import SentenceList, TokenList
 
-from vine_ray.corpus.interchange import from_conllu, to_conllu, words_only
-from vine_ray.corpus.mwe_rows import CHARACTERS, has_characters
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.parquet import adopt
-from vine_ray.corpus.reading import read_corpus, read_tables
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.table import column_of, concatenate, unreadable_sentences
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Evaluation, Seen, evaluate_tables
 from vine_ray.features.vector_store import absolute_source
-from vine_ray.models.annotator import Annotator, Options
-from vine_ray.models.bundled import licence_notice
-from vine_ray.models.card import Card
-from vine_ray.models.loading import SavedModel
-from vine_ray.models.parser_choice import choose_parser
-from vine_ray.parsing.documents import Document, parse_documents
-from vine_ray.parsing.pipeline import Parser
+from vine_ray.formats.interchange import from_conllu, to_conllu, words_only
+from vine_ray.formats.mwe_rows import CHARACTERS, has_characters
+from vine_ray.formats.parquet import adopt
+from vine_ray.formats.reading import read_corpus, read_tables
+from vine_ray.formats.records import Document
+from vine_ray.run.annotator import Annotator, Options
+from vine_ray.storage.locations import Location
+from vine_ray.store.bundled import licence_notice
+from vine_ray.store.card import Card
+from vine_ray.store.loading import SavedModel
+from vine_ray.systems.spacy.choice import choose_parser
+from vine_ray.systems.spacy.documents import parse_documents
+from vine_ray.systems.spacy.pipeline import Parser
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.schema import column_of, concatenate, unreadable_sentences
+from vine_ray.table.words import Words
 from vine_ray.threads import streamed, useful_threads
 
 Path: TypeAlias = str | os.PathLike[str]

@@ -71,7 +71,7 @@ def make_component(
 ) -> "MweComponent":
     """By default the model is the bundled one of the pipeline's language."""
     from vine_ray.api import load
-    from vine_ray.models.parser_choice import warn_of_other_scheme
+    from vine_ray.systems.spacy.choice import warn_of_other_scheme
 
     identifier = load(
         model or nlp.lang or "",
@@ -93,9 +93,9 @@ class MweComponent:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
-        from vine_ray.corpus.interchange import as_arrays
-        from vine_ray.corpus.table import sentence_table
-        from vine_ray.parsing.tokens import analyses, sentences_of
+        from vine_ray.formats.interchange import as_arrays
+        from vine_ray.systems.spacy.tokens import analyses, sentences_of
+        from vine_ray.table.schema import sentence_table
 
         for batch in minibatch(docs, batch_size):
             if not all(doc.has_annotation("DEP") for doc in batch):

@@ -12,7 +12,7 @@ from common import WORK, corpus, percent, print_table, run_parts, seconds_of
 
 import vine_ray
 from vine_ray.evaluation.parseme import spans_of
-from vine_ray.features.templates import GROUPS
+from vine_ray.systems.fast.templates import GROUPS
 from vine_ray.training.data import Labelled
 from vine_ray.trees import encoding
 from vine_ray.trees.overlap import parallel_relations, split_coordinated

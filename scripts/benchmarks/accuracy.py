@@ -11,8 +11,8 @@ import numpy as np
 from common import WORK, corpus, percent, print_table, score, vine_ray
 from tables import CATEGORIES, category
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.reading import read_corpus
+from vine_ray.formats.reading import read_corpus
+from vine_ray.table.mwes import Mwes
 
 MAIN = ["de", "fr", "pl"]
 LANGUAGES = {"fast": [*MAIN, "hr", "ga", "en"], "vectors": MAIN, "accurate": [*MAIN, "en"]}

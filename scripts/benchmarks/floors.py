@@ -9,12 +9,12 @@ import pyarrow.parquet as pq
 import torch
 from common import MILLION, copy_speed, grown_parquet, print_table, seconds_of
 
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.words import Words
 from vine_ray.features.encoder import quickest_type
-from vine_ray.models.fast import FastModel
-from vine_ray.models.loading import SavedModel
-from vine_ray.models.paper import paper_inputs
+from vine_ray.formats.reading import read_corpus
+from vine_ray.store.loading import SavedModel
+from vine_ray.systems.fast.model import FastModel
+from vine_ray.systems.paper.model import paper_inputs
+from vine_ray.table.words import Words
 from vine_ray.trees.forest import build_forest
 
 LIBRARIES = "pyarrow.parquet, numba"

@@ -27,7 +27,7 @@ from huggingface_hub.constants import HF_HOME
 
 import vine_ray
 from vine_ray import spacy_component  # noqa: F401 (registers the component)
-from vine_ray.corpus.text_writer import render_text
+from vine_ray.formats.conll.writer import render_text
 
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT))

@@ -12,11 +12,11 @@ from pathlib import Path
 from common import DATA, WORK, corpus, grown, percent, print_table, run_parts, score, vine_ray
 from tables import LANGUAGES, print_paper_tables
 
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.table import count_words
 from vine_ray.evaluation.attachment import evaluate_attachment
-from vine_ray.models.annotator import Annotator
-from vine_ray.models.loading import SavedModel
+from vine_ray.formats.reading import read_corpus
+from vine_ray.run.annotator import Annotator
+from vine_ray.store.loading import SavedModel
+from vine_ray.table.schema import count_words
 
 MODELS = WORK / "joint"
 SPEED_WORDS = 1_000_000

@@ -35,17 +35,17 @@ from common import (
 )
 from torch.nn.functional import leaky_relu
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.sources import find_sources
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.words import Words
 from vine_ray.evaluation.parseme import Score, spans_of
 from vine_ray.features.encoder import load_tokenizer, quickest_type
-from vine_ray.models.annotator import Annotator
-from vine_ray.models.fast import FastModel
-from vine_ray.models.loading import SavedModel
-from vine_ray.models.paper import paper_inputs
+from vine_ray.formats.reading import read_corpus
+from vine_ray.run.annotator import Annotator
+from vine_ray.storage.listing import find_sources
+from vine_ray.storage.locations import Location
+from vine_ray.store.loading import SavedModel
+from vine_ray.systems.fast.model import FastModel
+from vine_ray.systems.paper.model import paper_inputs
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 from vine_ray.training.data import Labelled
 from vine_ray.trees.forest import build_forest
 from vine_ray.trees.viterbi import best_mwes

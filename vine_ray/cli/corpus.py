@@ -18,9 +18,9 @@ from vine_ray.cli.options import (
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
-    from vine_ray.corpus.parts import Reader
-    from vine_ray.corpus.step import Step
-    from vine_ray.corpus.writing import Format
+    from vine_ray.formats.parts import Reader
+    from vine_ray.formats.writing import Format
+    from vine_ray.run.step import Step
 
 _SHOWN_UNREADABLE = 20
 
@@ -73,11 +73,11 @@ def annotate(
 ) -> None:
     """Mark the MWEs in a corpus. Run it again to resume."""
     from vine_ray.features.vector_store import absolute_source
-    from vine_ray.models.annotator import Annotator, Options
-    from vine_ray.models.bundled import licence_notice
-    from vine_ray.models.loading import SavedModel
-    from vine_ray.models.parser_choice import choose_parser
-    from vine_ray.parsing.reader import PART_WORDS, ParsingReader, holds_raw_text
+    from vine_ray.run.annotator import Annotator, Options
+    from vine_ray.store.bundled import licence_notice
+    from vine_ray.store.loading import SavedModel
+    from vine_ray.systems.spacy.choice import choose_parser
+    from vine_ray.systems.spacy.reader import PART_WORDS, ParsingReader, holds_raw_text
 
     found_at = absolute_source(vectors) if vectors else None
     options = Options(found_at, listed(categories), min_probability, lexicon, force)
@@ -116,10 +116,10 @@ def convert(
     dry_run: DryRun = False,
 ) -> None:
     """Convert between CoNLL-U, .cupt and Parquet, and between representations of MWEs."""
-    from vine_ray.corpus.step import Step
-    from vine_ray.corpus.storage import Location
-    from vine_ray.corpus.transfer import LabelTransfer
-    from vine_ray.joint.conversion import Conversion
+    from vine_ray.run.conversion import Conversion
+    from vine_ray.run.step import Step
+    from vine_ray.run.transfer import LabelTransfer
+    from vine_ray.storage.locations import Location
 
     if Location.of(out) in map(Location.of, labels or []):
         raise UserError(f"{out} is also an input, and inputs are never overwritten")
@@ -134,7 +134,7 @@ def convert(
 
 
 def _reader(step: "Step", part_words: int | None, columns: list[str] | None) -> "Reader":
-    from vine_ray.corpus.parts import Reader
+    from vine_ray.formats.parts import Reader
 
     names = pairs(listed(columns), "--columns")
     return Reader(part_words or step.part_words, step.reads_labels, names)
@@ -152,8 +152,8 @@ def _run(
     about: dict[str, str] | None = None,
 ) -> None:
     from vine_ray.cli.progress import duration, job_progress
-    from vine_ray.pipelines import preflight
-    from vine_ray.pipelines.job import Job
+    from vine_ray.run import preflight
+    from vine_ray.run.job import Job
 
     job = Job(inputs, out, step, reader, cast("Format | None", out_format and out_format.value))
     job.about |= about or {}

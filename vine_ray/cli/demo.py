@@ -8,7 +8,7 @@ import typer
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
-    from vine_ray.corpus.storage import Location
+    from vine_ray.storage.locations import Location
 
 _SENTENCES = {"train": 600, "dev": 150, "test": 300}
 _SEEDS = [1, 2]
@@ -22,17 +22,17 @@ def demo(
     from vine_ray.api import evaluate
     from vine_ray.cli.marking import print_hits
     from vine_ray.cli.progress import grid_progress
-    from vine_ray.corpus.parts import Reader
-    from vine_ray.corpus.sources import find_sources
-    from vine_ray.corpus.storage import Location
-    from vine_ray.models.annotator import Annotator
-    from vine_ray.models.loading import SavedModel
-    from vine_ray.pipelines.exploring import make_report
-    from vine_ray.pipelines.grid import train_grid
-    from vine_ray.pipelines.job import Job
-    from vine_ray.pipelines.runtime import ray_session
-    from vine_ray.reports.concordance import search
-    from vine_ray.reports.occurrences import Selection
+    from vine_ray.cluster.runtime import ray_session
+    from vine_ray.cluster.training import train_grid
+    from vine_ray.explore.concordance import search
+    from vine_ray.explore.occurrences import Selection
+    from vine_ray.explore.outputs import make_report
+    from vine_ray.formats.parts import Reader
+    from vine_ray.run.annotator import Annotator
+    from vine_ray.run.job import Job
+    from vine_ray.storage.listing import find_sources
+    from vine_ray.storage.locations import Location
+    from vine_ray.store.loading import SavedModel
     from vine_ray.training.grid import Language
 
     folder = Location.of(out)
@@ -69,7 +69,7 @@ def demo(
 
 
 def _write_corpus(folder: "Location") -> list[str]:
-    from vine_ray.corpus.sample import synthetic_corpus
+    from vine_ray.cli.sample import synthetic_corpus
 
     files = []
     for seed, (name, size) in enumerate(_SENTENCES.items()):

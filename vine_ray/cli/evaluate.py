@@ -37,10 +37,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Print the official PARSEME scores, and a macro-average if there are several languages."""
-    from vine_ray.corpus.reading import read_corpus
     from vine_ray.evaluation.attachment import evaluate_attachment
     from vine_ray.evaluation.parseme import Seen
     from vine_ray.evaluation.study import Study, Trial, describe_average, macro_average
+    from vine_ray.formats.reading import read_corpus
 
     several = len(gold) > 1
     for option, files in {

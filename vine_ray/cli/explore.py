@@ -28,9 +28,9 @@ def lexicon(
     use_ray: UseRay = None,
 ) -> None:
     """Turn annotated output into a table of MWE types."""
-    from vine_ray.corpus.storage import Location
-    from vine_ray.pipelines.exploring import make_lexicon
-    from vine_ray.reports.occurrences import Selection
+    from vine_ray.explore.occurrences import Selection
+    from vine_ray.explore.outputs import make_lexicon
+    from vine_ray.storage.locations import Location
 
     types, words, provenance = make_lexicon(
         inputs,
@@ -76,9 +76,9 @@ def search(
 ) -> None:
     """Print a concordance of an MWE in annotated output."""
     from vine_ray.cli.marking import print_hits
-    from vine_ray.corpus.sources import find_sources
-    from vine_ray.reports import concordance
-    from vine_ray.reports.occurrences import Selection
+    from vine_ray.explore import concordance
+    from vine_ray.explore.occurrences import Selection
+    from vine_ray.storage.listing import find_sources
 
     if not query.split():
         raise UserError("The query is empty: give an MWE's lemmas, as in 'take decision'")
@@ -105,8 +105,8 @@ def report(
     use_ray: UseRay = None,
 ) -> None:
     """Write one HTML page that shows annotated output, and its mistakes if there is gold."""
-    from vine_ray.corpus.storage import Location
-    from vine_ray.pipelines.exploring import make_report
+    from vine_ray.explore.outputs import make_report
+    from vine_ray.storage.locations import Location
 
     others = f" and {len(inputs) - 1:,} more" * (len(inputs) > 1)
     make_report(

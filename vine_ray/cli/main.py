@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="vine-ray")
     except Exception as error:
-        from vine_ray.corpus.failures import explain
+        from vine_ray.storage.failures import explain
 
         if (message := explain(error)) is None or os.environ.get("VINE_RAY_TRACEBACK"):
             raise

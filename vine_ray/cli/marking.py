@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from vine_ray.cli.text import printable
-from vine_ray.reports.concordance import Hit
+from vine_ray.explore.concordance import Hit
 
 _LONGEST_GAP = 12  # words
 

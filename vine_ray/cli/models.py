@@ -10,8 +10,8 @@ from vine_ray.cli.options import AsJson
 from vine_ray.cli.text import print_table, printable
 
 if TYPE_CHECKING:
-    from vine_ray.models.bundled import About
-    from vine_ray.models.card import Card
+    from vine_ray.store.bundled import About
+    from vine_ray.store.card import Card
 
 _LABEL_WIDTH = 15
 
@@ -23,9 +23,9 @@ def models(
     as_json: AsJson = False,
 ) -> None:
     """List the bundled models, or describe any model."""
-    from vine_ray.models.bundled import bundled_models, read_about
-    from vine_ray.models.card import read_card
-    from vine_ray.models.loading import model_folder
+    from vine_ray.store.bundled import bundled_models, read_about
+    from vine_ray.store.card import read_card
+    from vine_ray.store.loading import model_folder
 
     folders = {model: model_folder(model)} if model else bundled_models()
     found = {name: (read_card(folder), read_about(folder)) for name, folder in folders.items()}

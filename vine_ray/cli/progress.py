@@ -16,8 +16,8 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from vine_ray.pipelines.grid import CellProgress
-    from vine_ray.pipelines.job_report import Progress
+    from vine_ray.cluster.training import CellProgress
+    from vine_ray.run.job_report import Progress
 
 _LOG_SECONDS = 5
 _TABLE_ROWS = 20

@@ -8,7 +8,7 @@ from vine_ray.cli.options import Categories, Inputs, UseRay, Workers, listed, pa
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
-    from vine_ray.models.card import Card
+    from vine_ray.store.card import Card
 
 vectors_app = typer.Typer(help="Word vectors.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -45,8 +45,8 @@ def train(
 ) -> None:
     """Train a grid, or one language. Only what is missing or changed is trained."""
     from vine_ray.cli.progress import grid_progress
-    from vine_ray.corpus.storage import Location
-    from vine_ray.pipelines.grid import train_grid
+    from vine_ray.cluster.training import train_grid
+    from vine_ray.storage.locations import Location
     from vine_ray.training.grid import Language, checked, read_grid
     from vine_ray.training.plan import train_here
 
@@ -101,8 +101,8 @@ def train_word_vectors(
     min_count: Annotated[int, typer.Option(min=1, help="Rarer words get only n-grams.")] = 2,
 ) -> None:
     """Make fastText vectors from the forms of a corpus."""
-    from vine_ray.corpus.reading import read_tables
-    from vine_ray.corpus.storage import Location
+    from vine_ray.formats.reading import read_tables
+    from vine_ray.storage.locations import Location
     from vine_ray.training.word_vectors import train_vectors
 
     target, tables = Location.of(out), read_tables(inputs, labels=False)

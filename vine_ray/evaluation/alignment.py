@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.corpus.table import column_of, mask_of
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
+from vine_ray.table.schema import column_of, mask_of
+from vine_ray.table.words import Words
 
 
 def check_aligned(gold: Words, predicted: Words) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.evaluation.alignment import check_aligned
 from vine_ray.evaluation.parseme import Score, Span
+from vine_ray.table.words import Words
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.words import Words
 from vine_ray.evaluation.parseme import Spelling, spans_of
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 
 
 @dataclass(frozen=True)

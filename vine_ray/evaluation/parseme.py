@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.evaluation.alignment import check_aligned
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 
 Span = tuple[int, ...]  # word positions. One span with two categories is one MWE.
 

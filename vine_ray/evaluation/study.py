@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array
-from vine_ray.corpus.words import Words
 from vine_ray.evaluation import uncertainty
 from vine_ray.evaluation.alignment import check_aligned
 from vine_ray.evaluation.diversity import diversity
 from vine_ray.evaluation.parseme import Evaluation, Score, Seen, evaluate_tables
+from vine_ray.table.words import Words
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.words import Words
 from vine_ray.evaluation.parseme import spans_of
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 
 CONFIDENCE = 0.95
 SAMPLES = 10_000

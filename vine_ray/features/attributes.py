@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.corpus.table import string_buffers
-from vine_ray.corpus.words import Strings, Words
 from vine_ray.features.hashing import ABSENT, Index, hash_bytes, hash_strings
+from vine_ray.table.schema import string_buffers
+from vine_ray.table.words import Strings, Words
 from vine_ray.trees.forest import ROOT, Forest
 
 Attribute = tuple[Array, Array]

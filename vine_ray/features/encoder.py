@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.backends import mkldnn
 
 from vine_ray.arrays import Array, offsets_of, owners, ranges, select_groups
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError, import_extra
+from vine_ray.table.words import Words
 
 _WORD_PIECES = 12  # a longer word, such as a URL, is cut short
 _WINDOW, _MARGIN = 256, 8  # in pieces; and the words of context that windows share

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.corpus.table import string_buffers
+from vine_ray.table.schema import string_buffers
 
 ABSENT = -1
 

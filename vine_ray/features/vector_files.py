@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vine_ray.arrays import Array
-from vine_ray.corpus.failures import reading
-from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError, import_extra
+from vine_ray.storage.failures import reading
+from vine_ray.storage.locations import Location
 
 SPACY = "spacy:"
 

@@ -13,12 +13,12 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from vine_ray.cache import cache_folder
-from vine_ray.corpus.failures import reading
-from vine_ray.corpus.storage import Location, digest, stamp_of, without_secrets
 from vine_ray.errors import UserError
 from vine_ray.features.hashing import Index, hash_strings
 from vine_ray.features.vector_files import SPACY, read_vectors, spacy_folder
 from vine_ray.features.vectors import Vectors
+from vine_ray.storage.failures import reading
+from vine_ray.storage.locations import Location, digest, stamp_of, without_secrets
 
 
 class VectorsNeeded(BaseModel):

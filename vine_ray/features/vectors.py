@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, vector_kernel
 from vine_ray.cache import cache_folder
-from vine_ray.corpus.table import string_buffers
 from vine_ray.features.hashing import ABSENT, Index, hash_strings
+from vine_ray.table.schema import string_buffers
 
 
 class Vectors:

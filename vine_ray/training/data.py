@@ -9,16 +9,16 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from vine_ray.corpus.codes import UNLABELLED
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.reading import read_corpus
-from vine_ray.corpus.storage import without_secrets
-from vine_ray.corpus.table import mask_of
-from vine_ray.corpus.words import Words
 from vine_ray.errors import UserError
 from vine_ray.features.hashing import hash_strings
-from vine_ray.parsing.pipeline import Parser
-from vine_ray.parsing.tokens import reparse
+from vine_ray.formats.conll.codes import UNLABELLED
+from vine_ray.formats.reading import read_corpus
+from vine_ray.storage.locations import without_secrets
+from vine_ray.systems.spacy.pipeline import Parser
+from vine_ray.systems.spacy.tokens import reparse
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.schema import mask_of
+from vine_ray.table.words import Words
 from vine_ray.trees.forest import build_forest
 
 _LOG = logging.getLogger(__name__)

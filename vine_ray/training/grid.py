@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from vine_ray.corpus.failures import reading
-from vine_ray.corpus.storage import Location
 from vine_ray.errors import UserError
 from vine_ray.features.vector_files import SPACY
+from vine_ray.storage.failures import reading
+from vine_ray.storage.locations import Location
 
 _LOG = logging.getLogger(__name__)
 Files = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]

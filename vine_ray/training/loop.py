@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from vine_ray.arrays import Array
-from vine_ray.models.card import Tensors
-from vine_ray.models.layers import one_thread
+from vine_ray.features.layers import one_thread
+from vine_ray.store.card import Tensors
 from vine_ray.training.recipe import Monitor
 
 

@@ -6,8 +6,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from vine_ray.corpus.mwes import Mwes, category_matches
-from vine_ray.corpus.storage import Location, digest
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import (
     Score,
@@ -19,10 +17,12 @@ from vine_ray.evaluation.parseme import (
 )
 from vine_ray.features.vector_store import describe_vectors
 from vine_ray.features.vectors import Vectors
-from vine_ray.models.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
-from vine_ray.models.fit import Profile
-from vine_ray.models.loading import SavedModel
-from vine_ray.parsing.pipeline import Parser
+from vine_ray.storage.locations import Location, digest
+from vine_ray.store.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
+from vine_ray.store.loading import SavedModel
+from vine_ray.store.profile import Profile
+from vine_ray.systems.spacy.pipeline import Parser
+from vine_ray.table.mwes import Mwes, category_matches
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
 from vine_ray.training.recipe import Monitor, Prepared, Recipe, recipe_class

@@ -8,23 +8,23 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
-from vine_ray.corpus.mwes import Mwes
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Seen
 from vine_ray.features.vectors import Vectors
-from vine_ray.models.base import Model
-from vine_ray.models.card import Card, Cell, Tensors
-from vine_ray.models.loading import SavedModel
+from vine_ray.store.card import Card, Cell, Tensors
+from vine_ray.store.loading import SavedModel
+from vine_ray.store.model import Model
+from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled
 
 # By name, so that a preset's libraries are imported only when it is used.
 _RECIPES = {
-    "fast": "vine_ray.training.fast:FastRecipe",
-    "accurate": "vine_ray.training.accurate:AccurateRecipe",
-    "paper": "vine_ray.training.paper:GlobalRecipe",
-    "paper-local": "vine_ray.training.paper:LocalRecipe",
-    "joint": "vine_ray.training.joint:JointRecipe",
-    "atilf": "vine_ray.training.atilf:AtilfRecipe",
+    "fast": "vine_ray.systems.fast.training:FastRecipe",
+    "accurate": "vine_ray.systems.accurate.training:AccurateRecipe",
+    "paper": "vine_ray.systems.paper.training:GlobalRecipe",
+    "paper-local": "vine_ray.systems.paper.training:LocalRecipe",
+    "joint": "vine_ray.systems.joint.training:JointRecipe",
+    "atilf": "vine_ray.systems.atilf.training:AtilfRecipe",
 }
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.corpus.storage import Location
-from vine_ray.corpus.table import column_of
 from vine_ray.errors import UserError, import_extra
+from vine_ray.storage.locations import Location
+from vine_ray.table.schema import column_of
 
 
 def train_vectors(

@@ -11,7 +11,7 @@ the constraint, ONE must continue upwards and NONE must not. The dummy root is n
 import numpy as np
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.corpus.mwes import Mwes
+from vine_ray.table.mwes import Mwes
 from vine_ray.trees.encoding import ARC, NODE
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
 

@@ -7,7 +7,7 @@ its head is labelled.
 import numpy as np
 
 from vine_ray.arrays import Array, group_offsets, kernel, owners
-from vine_ray.corpus.mwes import Mwes
+from vine_ray.table.mwes import Mwes
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
 
 NODE, ARC = 1, 2

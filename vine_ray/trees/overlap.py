@@ -8,8 +8,8 @@ from itertools import permutations
 import numpy as np
 
 from vine_ray.arrays import Array, offsets_of
-from vine_ray.corpus.mwes import Mwes
-from vine_ray.corpus.words import Words
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 from vine_ray.trees.forest import ROOT, Forest
 
 _UD_COORDINATION = "conj"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.corpus.mwes import Mwes
+from vine_ray.table.mwes import Mwes
 from vine_ray.trees.crf import IN, MANY, NONE, ONE, mwe_probabilities
 from vine_ray.trees.encoding import ARC, NODE, decode_extended
 from vine_ray.trees.forest import ROOT, Forest

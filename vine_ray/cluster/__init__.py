@@ -1,0 +1,1 @@
+"""Ray Data and Ray Train: the only code that imports Ray."""

@@ -1,0 +1,88 @@
+"""What the nodes of the Ray that we have joined are, and what they can see."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from vine_ray.errors import UserError
+from vine_ray.storage.failures import explain
+from vine_ray.storage.locations import Location
+
+_ANSWER_SECONDS = 30
+
+
+def on_driver_node() -> dict[str, Any]:
+    """Options for a bookkeeping actor that must outlive any worker node."""
+    import ray
+
+    node = ray.get_runtime_context().get_node_id()
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
+
+
+def cluster_size(resource: str = "CPU") -> int:
+    import ray
+
+    return int(ray.cluster_resources().get(resource, 0))
+
+
+def has_dedicated_head() -> bool:
+    """Whether the driver's node runs no work, so that workers may come and go."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    return not any(node["NodeID"] == here and node["Resources"].get("CPU") for node in ray.nodes())
+
+
+def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
+    """Refuse local paths that some worker node lacks, or has its own private copy of."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    others = [
+        {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
+        for node in ray.nodes()
+        if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")
+    ]
+    others = others or [{"num_cpus": 1}] * has_dedicated_head()
+    one_per_folder = {path.parent: path for path in inputs if path.is_local}
+    wanted = {path.url: path for path in one_per_folder.values()}
+    if not others or not (wanted or out.is_local):
+        return
+    marker = out / f"_visible-{secrets.token_hex(8)}"
+    marker.write(b"")
+    try:
+        wanted[marker.url] = out
+        probe = ray.remote(_first_missing)
+        for answer in [probe.options(**node).remote(list(wanted)) for node in others]:
+            with suppress(ray.exceptions.RayError):  # a node that has just been lost
+                if missing := ray.get(answer):
+                    raise UserError(
+                        f"The cluster's workers cannot see {wanted[missing]}. "
+                        "Use object storage (s3://...) or a folder that every node mounts"
+                    )
+    finally:
+        marker.remove()
+
+
+def _first_missing(urls: list[str]) -> str | None:
+    try:
+        return next((url for url in urls if not Location(url).exists()), None)
+    except Exception as error:
+        if explain(error) is None:
+            raise
+        return urls[-1]
+
+
+def count_alive(nodes: list[str]) -> int:
+    """How many of these ids are of live nodes. Ray may not know yet that one is gone: ask it."""
+    import ray
+
+    listed = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
+    ping, answered = ray.remote(num_cpus=0, max_retries=0)(lambda: None), 0
+    for node in listed.intersection(nodes):
+        with suppress(ray.exceptions.RayError):
+            answer = ping.options(label_selector={"ray.io/node-id": node}).remote()
+            ray.get(answer, timeout=_ANSWER_SECONDS)
+            answered += nodes.count(node)
+    return answered

@@ -1,1 +1,0 @@
-"""The sentence table, and the files and storage that hold it."""

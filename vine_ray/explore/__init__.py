@@ -1,0 +1,1 @@
+"""Types, concordances and the report page."""

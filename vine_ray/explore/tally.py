@@ -1,0 +1,145 @@
+"""Counts of MWE types that can be made for each part of a corpus and then added up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vine_ray.arrays import offsets_of, owners
+from vine_ray.explore import occurrences
+from vine_ray.explore.occurrences import Occurrences
+from vine_ray.features.hashing import hash_strings
+from vine_ray.table.schema import SCHEMA, column_of, lengths_of, mask_of, plain_schema
+
+EXAMPLES = 3
+SEPARATOR = "\x1f"  # between lemmas, since Arrow cannot group by a list
+SHOWN_COLUMNS = "source doc_id sent_id line form lemma upos head deprel misc".split()
+_SPELLING = ["type", "category", "lemmas", "head", "variant", "has_gap"]
+_SUMS = ["frequency", "probability_sum", "probability_count"]
+_LEAST_WAITING_ROWS = 200_000
+
+
+def summed(table: pa.Table, keys: list[str], values: list[str]) -> pa.Table:
+    totals = table.group_by(keys, use_threads=False).aggregate([(v, "sum") for v in values])
+    return totals.rename_columns({f"{name}_sum": name for name in values})
+
+
+def first_of_each(table: pa.Table, key: str, order: list[tuple[str, str]], count: int) -> pa.Table:
+    """For each value of `key`, its first rows in this order."""
+    table = table.sort_by([(key, "ascending"), *order])
+    groups = np.asarray(column_of(table, key).dictionary_encode().indices)
+    return table.filter(pa.array(np.arange(len(table)) - np.searchsorted(groups, groups) < count))
+
+
+def _distinct(table: pa.Table) -> pa.Table:
+    return table.group_by(table.column_names, use_threads=False).aggregate([])
+
+
+def shuffled(sentences: pa.Table) -> pa.Table:
+    """With a `rank` that looks random, but does not depend on how the corpus was cut."""
+    line = column_of(sentences, "line").cast(pa.string()).fill_null("")
+    names = pc.binary_join_element_wise(occurrences.places(sentences), line, ":")
+    return sentences.append_column("rank", pa.array(hash_strings(names)))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Its size follows the number of types and variants, not that of the corpus."""
+
+    words: int
+    labelled: bool
+    spellings: pa.Table
+    inner_documents: pa.Table  # counts of those that lie inside one part
+    edge_documents: pa.Table  # those that may go on in another part, by name
+    examples: pa.Table
+    sample: pa.Table  # sentences with MWEs
+    sample_size: int
+
+    @classmethod
+    def of(cls, found: Occurrences, sample_size: int = 0) -> "Tally":
+        rows = found.rows
+        types, lemmas = occurrences.type_keys(rows), occurrences.lemmas_of(rows)
+        ids = column_of(rows, "words")
+        mwe = owners(offsets_of(lengths_of(ids)))
+        is_head = np.asarray(ids.flatten()) == np.asarray(rows["head"])[mwe]
+        spellings = {
+            "type": types,
+            "category": rows["category"],
+            "lemmas": pc.binary_join(lemmas, SEPARATOR),
+            "head": lemmas.flatten().filter(pa.array(is_head)),
+            "variant": pc.utf8_lower(occurrences.surfaces(rows)),
+            "has_gap": np.bincount(mwe, occurrences.after_gap(rows), len(rows)) > 0,
+            "frequency": np.ones(len(rows), np.int64),
+            "probability_sum": rows["probability"].cast(pa.float64()).fill_null(0),
+            "probability_count": rows["probability"].is_valid().cast(pa.int64()),
+        }
+        documents = pc.binary_join_element_wise(
+            column_of(rows, "source"), column_of(rows, "doc_id"), "\t", null_handling="replace"
+        )
+        pairs = _distinct(pa.table({"type": types, "document": documents}))
+        at_edge = mask_of(
+            pc.is_in(pairs["document"], pa.concat_arrays([documents[:1], documents[-1:]]))
+        )
+        inner = pairs["type"].filter(pa.array(~at_edge))
+        examples = rows.select(["source", "line"]).append_column("type", types)
+        part = cls(
+            found.words,
+            found.labelled,
+            pa.table(spellings),
+            pa.table({"type": inner, "documents": np.ones(len(inner), np.int64)}),
+            pairs.filter(pa.array(at_edge)),
+            _distinct(examples.append_column("example", occurrences.places(rows))),
+            _sample(found, sample_size),
+            sample_size,
+        )
+        return cls.merged([part])
+
+    @classmethod
+    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
+        def all_of(name: str) -> pa.Table:
+            return pa.concat_tables([getattr(tally, name) for tally in tallies])
+
+        reading_order = [(name, "ascending") for name in ("source", "line", "example")]
+        size = tallies[0].sample_size
+        return cls(
+            sum(tally.words for tally in tallies),
+            any(tally.labelled for tally in tallies),
+            summed(all_of("spellings"), _SPELLING, _SUMS),
+            summed(all_of("inner_documents"), ["type"], ["documents"]),
+            _distinct(all_of("edge_documents")),
+            first_of_each(all_of("examples"), "type", reading_order, EXAMPLES),
+            _lowest_ranks(all_of("sample"), size),
+            size,
+        )
+
+    @classmethod
+    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
+        """Merges only when as much is waiting as is merged, so the work stays linear."""
+        held: list[Tally] = []
+        waiting = 0
+        for tally in tallies:
+            held.append(tally)
+            waiting += tally.size
+            if waiting > max(held[0].size, _LEAST_WAITING_ROWS):
+                held, waiting = [cls.merged(held)], 0
+        return cls.merged(held or [cls.of(Occurrences.of(SCHEMA.empty_table()))])
+
+    @property
+    def size(self) -> int:
+        """In rows, with a sentence and the tables' own overhead counted as several."""
+        return 100 + len(self.spellings) + len(self.edge_documents) + 10 * len(self.sample)
+
+
+def _lowest_ranks(sentences: pa.Table, count: int) -> pa.Table:
+    return sentences.take(pc.sort_indices(sentences["rank"])[:count])
+
+
+def _sample(found: Occurrences, size: int) -> pa.Table:
+    names = [*SHOWN_COLUMNS, "mwes"]
+    sentences = SCHEMA.empty_table().select(names)
+    if size and found.sentences is not None and found.sentence is not None:
+        sentences = found.sentences.select(names).take(np.unique(found.sentence))
+    chosen = _lowest_ranks(shuffled(sentences), size)
+    return chosen.cast(plain_schema(chosen.schema))

@@ -1,0 +1,1 @@
+"""CoNLL-U, CoNLL-U Plus and .cupt text."""

@@ -1,0 +1,229 @@
+"""Cut input files into parts that workers can read on their own."""
+
+import io
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vine_ray.errors import UserError
+from vine_ray.formats.conll.context import MAX_BLOCK_BYTES, Context, endless_block, sentence_end
+from vine_ray.formats.parquet import adopt, read_rows
+from vine_ray.formats.reading import parquet_at, parse_piece, text_pieces
+from vine_ray.storage.failures import patiently
+from vine_ray.storage.listing import CORPUS_EXTENSIONS, Source
+from vine_ray.storage.locations import Location
+from vine_ray.table.schema import concatenate
+
+# Typical bytes a word. They only size parts and estimate time.
+_TEXT, _PACKED = 64, 10
+_RANGES = 32  # plain text of fewer parts is streamed: finding its ranges would read it twice
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Part:
+    source: Source
+    index: int
+    last: bool
+    size: int  # the bytes of the stored file that it stands for
+    start: int = 0  # a byte of text, or a row of Parquet
+    stop: int | None = None
+    context: Context = field(default_factory=Context)
+    data: bytes | None = None  # its contents, if a feed has read them
+    stored: bytes | None = None  # the whole file as it is stored, if already downloaded
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Parts that are read in order: a stream of text, or one huge Parquet row group."""
+
+    source: Source
+    rows: tuple[Part, ...] = ()  # for Parquet
+    done: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Cuts and reads parsed corpora. The cuts depend only on a file and `part_words`."""
+
+    part_words: int
+    labels: bool
+    names: Mapping[str, str] = field(default_factory=dict)
+    extensions = CORPUS_EXTENSIONS
+    thread_safe = True
+
+    def identity(self) -> dict[str, Any]:
+        return {"part_words": self.part_words, "columns": dict(self.names)}
+
+    def estimated_words(self, source: Source) -> float:
+        packed = source.location.compression or source.location.extension == "parquet"
+        return source.size / (_PACKED if packed else _TEXT)
+
+    def estimated_seconds(self, words: float) -> float:
+        """On one core, with the writing."""
+        return words / 2_500_000
+
+    def needs_cutting(self, source: Source) -> bool:
+        if source.location.extension == "parquet":  # repetitive text packs very small
+            return source.size > self.part_words // 2
+        return self.estimated_words(source) > self.part_words * 1.25
+
+    def cut(self, source: Source, mapper: Mapper = map) -> list[Part | Feed]:
+        if not self.needs_cutting(source):
+            return [Part(source, 0, True, source.size)]
+        if source.location.extension == "parquet":
+            with parquet_at(source.location) as file:
+                return self._cut_rows(source, file.metadata)
+        step, location = self.part_words * _TEXT, source.location
+        if location.compression or location.url.startswith("http") or source.size < _RANGES * step:
+            return [Feed(source)]
+        surveys = list(mapper(partial(_survey, source, step), range(0, source.size, step)))
+        parts: list[Part | Feed] = []
+        context = Context()
+        for start, stop, left in surveys:
+            if stop > start:
+                last = stop == source.size
+                parts.append(Part(source, len(parts), last, stop - start, start, stop, context))
+                context = context.then(left)
+        return parts
+
+    def words_in(self, group: pq.RowGroupMetaData) -> float:
+        columns = map(group.column, range(group.num_columns))
+        return float(max(column.num_values for column in columns))
+
+    def _cut_rows(self, source: Source, metadata: pq.FileMetaData) -> list[Part | Feed]:
+        runs: list[list[int]] = []  # the bounds of parts that must be read together
+        row, room = 0, 0.0
+        for group in map(metadata.row_group, range(metadata.num_row_groups)):
+            words, end = self.words_in(group), row + group.num_rows
+            if words <= room:
+                runs[-1][-1], room = end, room - words
+            elif words <= 2 * self.part_words:
+                runs.append([row, end])
+                room = self.part_words - words
+            else:
+                step = math.ceil(group.num_rows * self.part_words / words)
+                runs.append([*range(row, end, step), end])
+                room = 0
+            row = end
+        work: list[Part | Feed] = []
+        index = 0
+        for bounds in (bounds for bounds in runs if bounds[-1] > bounds[0]):
+            parts = tuple(
+                Part(
+                    source, index + n, stop == row, source.size * (stop - start) // row, start, stop
+                )
+                for n, (start, stop) in enumerate(pairwise(bounds))
+            )
+            work.append(parts[0] if len(parts) == 1 else Feed(source, parts))
+            index += len(parts)
+        return work or [Part(source, 0, True, source.size)]
+
+    def pieces(self, stream: IO[bytes], source: Source) -> Iterator[tuple[bytes, Context]]:
+        return text_pieces(stream, self.part_words * _TEXT)
+
+    def unroll(self, feed: Feed) -> Iterator[Part]:
+        """A feed's unfinished parts with their contents, from one pass over the file."""
+        parts = self._unroll_rows(feed) if feed.rows else self._unroll_text(feed.source)
+        return (part for part in parts if part.index not in feed.done)
+
+    def _unroll_text(self, source: Source) -> Iterator[Part]:
+        location, held, position = source.location, None, 0
+        with location.open(decompress=False) as raw, location.codec(raw, "rb") as stream:
+            for index, (data, context) in enumerate(self.pieces(stream, source)):
+                if held:
+                    yield held
+                size, position = raw.tell() - position, raw.tell()
+                held = Part(source, index, False, size, context=context, data=data)
+        assert held is not None
+        yield replace(held, last=True)
+
+    def _unroll_rows(self, feed: Feed) -> Iterator[Part]:
+        with parquet_at(feed.source.location) as file:
+            start, size = feed.rows[0].start, feed.rows[1].start - feed.rows[0].start
+            tables = read_rows(file, start, feed.rows[-1].stop or 0, size)
+            for part, table in zip(feed.rows, tables, strict=True):
+                sink = pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, table.schema) as writer:
+                    writer.write_table(table)
+                yield replace(part, data=bytes(sink.getvalue()))
+
+    def read(self, part: Part) -> pa.Table:
+        location = part.source.location
+        if location.extension == "parquet":
+            return self.from_rows(_stored_rows(part), part)
+        if part.data is not None:
+            return self.from_text(part.data, part)
+        if part.stop is not None:
+            return self.from_text(location.read(part.start, part.stop), part)
+        if location.compression and not part.source.size:
+            raise UserError("truncated: it is empty")
+        fetched = part.stored is not None
+        with (
+            location.codec(io.BytesIO(part.stored or b""), "rb")
+            if fetched
+            else location.open() as stream
+        ):
+            pieces = self.pieces(stream, part.source)
+            return concatenate([self.from_text(d, replace(part, context=c)) for d, c in pieces])
+
+    def from_text(self, data: bytes, part: Part) -> pa.Table:
+        return parse_piece(data, part.source.location, part.context, labels=self.labels)
+
+    def from_rows(self, rows: pa.Table, part: Part) -> pa.Table:
+        source = str(part.source.location)
+        return adopt(rows, source, self.names, first_row=part.start, labels=self.labels)
+
+    def sample(self, source: Source, words: int) -> pa.Table:
+        """About this many words from the start of a file."""
+        first = Part(source, 0, False, 0)
+        if source.location.extension == "parquet":
+            return self.from_rows(_stored_rows(replace(first, stop=words // 20 + 1)), first)
+        with source.location.open() as stream:
+            return self.from_text(
+                next(replace(self, part_words=words).pieces(stream, source))[0], first
+            )
+
+
+def _stored_rows(part: Part) -> pa.Table:
+    if part.data is not None:
+        return pa.ipc.open_stream(part.data).read_all()
+    with parquet_at(part.source.location, part.stored) as file:
+        stop = part.stop or file.metadata.num_rows
+        tables = list(read_rows(file, part.start, stop, stop - part.start))
+        return pa.concat_tables(tables or [file.schema_arrow.empty_table()]).combine_chunks()
+
+
+def _survey(source: Source, step: int, offset: int) -> tuple[int, int, Context]:
+    """Where a part of plain text lies, and the line count, header and document that it leaves."""
+
+    def look() -> tuple[int, int, Context]:
+        start, stop = (
+            _boundary(source.location, at, source.size) for at in (offset, offset + step)
+        )
+        return (
+            start,
+            stop,
+            Context.left_by(source.location.read(start, stop) if stop > start else b""),
+        )
+
+    return patiently(look)
+
+
+def _boundary(location: Location, offset: int, size: int) -> int:
+    window = 1 << 16
+    while 0 < offset < size:
+        if end := sentence_end(location.read(offset, min(offset + window, size)), 0):
+            return offset + end
+        if offset + window >= size:
+            return size
+        if window >= MAX_BLOCK_BYTES:
+            raise endless_block()
+        window *= 4
+    return min(offset, size)

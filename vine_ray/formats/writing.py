@@ -1,0 +1,86 @@
+"""The bytes of an output file, in any format."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import IO, Literal
+
+import pyarrow as pa
+
+from vine_ray.errors import UserError
+from vine_ray.formats.conll.writer import render_text
+from vine_ray.formats.mwe_rows import mwe_rows
+from vine_ray.formats.parquet import WORDS_KEY, read_rows, write_parquet
+from vine_ray.formats.reading import parquet_at
+from vine_ray.storage.locations import Location
+from vine_ray.table.schema import concatenate, count_words, plain_schema
+
+Format = Literal["parquet", "cupt", "conllu", "mwes"]
+EXTENSIONS: dict[Format, str] = {
+    "parquet": "parquet",
+    "cupt": "cupt",
+    "conllu": "conllu",
+    "mwes": "parquet",
+}
+
+
+def format_of(out: Location, wanted: Format | None) -> tuple[Format, bool]:
+    """The format to write, and whether `out` is one file rather than a folder."""
+    named = [name for name, extension in EXTENSIONS.items() if extension == out.extension]
+    if out.compression and out.extension not in ("cupt", "conllu"):
+        raise UserError(f"{out}: only .cupt and .conllu can be compressed. Parquet already is")
+    if named and wanted and wanted not in named:
+        raise UserError(f"{out} names a {named[0]} file, but --format is {wanted}")
+    return wanted or (named[0] if named else "parquet"), bool(named)
+
+
+def serialise(table: pa.Table, out_format: Format, named: Location, *, header: bool) -> bytes:
+    """Compressed as the name `named` says. Such pieces of text can be joined end to end."""
+    if out_format == "cupt" or out_format == "conllu":
+        text = render_text(table, out_format, header=header)
+        if not named.compression:
+            return text
+        packed = io.BytesIO()
+        with named.codec(packed, "wb") as stream:
+            stream.write(text)
+        return packed.getvalue()
+    rows = mwe_rows(table) if out_format == "mwes" else table
+    sink = pa.BufferOutputStream()
+    write_parquet([rows], sink, rows.schema, count_words(table))
+    return bytes(sink.getvalue())
+
+
+def join_files(files: Sequence[Location], out_format: Format, stream: IO[bytes]) -> None:
+    if len(files) == 1 or EXTENSIONS[out_format] != "parquet":
+        for file in files:
+            stream.write(file.read())
+        return
+    schemas, words = [], 0
+    for file in files:
+        with parquet_at(file) as opened:
+            schemas.append(opened.schema_arrow.remove_metadata())
+            words += int(opened.metadata.metadata[WORDS_KEY])
+    schema = schemas[0]
+    if any(other != schema for other in schemas):
+        try:
+            schema = pa.unify_schemas(
+                list(map(plain_schema, schemas)), promote_options="permissive"
+            )
+        except pa.ArrowException as error:
+            raise UserError(f"The inputs' own columns cannot share one file: {error}") from None
+    write_parquet(_row_groups(files, schema), stream, schema, words)
+
+
+def _row_groups(files: Sequence[Location], schema: pa.Schema) -> Iterator[pa.Table]:
+    """Small parts are gathered, so that many tiny inputs do not make as many row groups."""
+    waiting: list[pa.Table] = []
+    for file in files:
+        with parquet_at(file) as opened:
+            for table in read_rows(opened, 0, opened.metadata.num_rows):
+                if table.schema != schema:
+                    table = concatenate([schema.empty_table(), table])
+                waiting.append(table)
+                if sum(map(len, waiting)) >= 4096 or len(waiting) >= 256:
+                    yield pa.concat_tables(waiting).combine_chunks()
+                    waiting = []
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()

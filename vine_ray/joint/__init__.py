@@ -1,1 +1,0 @@
-"""The transition-based parser, and ways to put MWEs into dependency trees."""

@@ -1,0 +1,1 @@
+"""Known MWEs, and where they occur in trees."""

@@ -1,1 +1,0 @@
-"""Scorers, ensembles, the saved format and the annotator."""

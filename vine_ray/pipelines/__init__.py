@@ -1,1 +1,0 @@
-"""The grid and the corpus job: the only code that imports Ray."""

@@ -1,0 +1,1 @@
+"""A corpus job: its stages, its ledger and the local driver."""

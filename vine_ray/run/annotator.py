@@ -1,0 +1,136 @@
+"""Table in, table out: the one annotator behind the API, the command line and the actors."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.arrays import offsets_of
+from vine_ray.errors import UserError
+from vine_ray.lexicon.user_list import Entry, read_user_list
+from vine_ray.run.step import Pending, Step
+from vine_ray.storage.locations import Location, digest
+from vine_ray.store.loading import SavedModel
+from vine_ray.store.model import SCORES_COLUMN
+from vine_ray.table.mwes import category_matches, with_mwes
+from vine_ray.table.schema import NAMES, column_of, concatenate, with_columns
+from vine_ray.table.words import Words
+from vine_ray.trees.forest import Forest, build_forest
+
+
+@dataclass(frozen=True)
+class Options:
+    vectors: str | None = None  # where the model's vectors are, if it cannot find them
+    categories: Sequence[str] = ()
+    min_probability: float = 0.0
+    lexicon: str | None = None  # a file of the user's own MWEs
+    force: bool = False  # annotate a corpus that does not seem to fit the model
+
+
+class Annotator(Step):
+    """Pickling sends the model's files, so a worker builds its own networks from them."""
+
+    reads_labels = False
+
+    def __init__(
+        self, saved: SavedModel, options: Options | None = None, entries: list[Entry] | None = None
+    ) -> None:
+        self.saved, self.options = saved, options or Options()
+        self.card, options = saved.card, self.options
+        for name in options.categories:
+            if not any(category_matches(category, [name]) for category in self.card.categories):
+                raise UserError(f"The model has no {name}, only {', '.join(self.card.categories)}")
+        self.model = saved.load(options.vectors)
+        if not 0 <= options.min_probability <= 1:
+            raise UserError("The minimum probability must be between 0 and 1")
+        if options.min_probability and not self.model.gives_probabilities:
+            raise UserError(f"A '{self.card.preset}' model gives no probabilities to filter by")
+        if entries is None and options.lexicon:
+            entries = read_user_list(Location.of(options.lexicon), self.card.categories)
+        self.entries = entries or []
+        if self.entries:
+            self.model.add_mwes(self.entries)
+        self.part_words = self.model.batch_words
+        self.words_per_second = self.model.words_per_second
+        self.uses_gpu, self.thread_safe = self.model.uses_gpu, not self.model.uses_torch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Annotator, (self.saved, self.options, self.entries)
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "model": self.card.fingerprint,
+            "categories": sorted(self.options.categories),
+            "min_probability": self.options.min_probability,
+            "lexicon": digest(sorted(self.entries)) if self.entries else None,
+        }
+
+    def check(self, words: Words, *, opening: bool = True) -> None:
+        parsed = (np.diff(words.offsets) > 0) & ~words.unparsed
+        if self.model.needs_parse and opening and len(words) and not parsed.any():
+            raise UserError(
+                "it has no dependency parse (HEAD is empty). Parse it first, with UDPipe or Stanza "
+                "for example, or give the raw text and --parser spacy:NAME"
+            )
+        if not self.options.force:
+            self.card.profile.check(words, relations=self.model.needs_parse)
+
+    def score(self, table: pa.Table) -> pa.Table:
+        words = Words(table)
+        forest = build_forest(words.head_ids, words.offsets)[0]
+        return table.append_column(SCORES_COLUMN, self.model.heavy_scores(words, forest))
+
+    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
+        table, batches = words.given, round(len(words) / self.model.batch_words)
+        if SCORES_COLUMN in table.column_names:
+            return self._annotate(words, counts).drop_columns(SCORES_COLUMN)
+        if batches <= 1:
+            return self._annotate(words, counts)
+        cuts = np.searchsorted(words.offsets, np.arange(batches) * len(words) // batches).tolist()
+        slices = [table[start:stop] for start, stop in pairwise([*cuts, len(table)])]
+        return pa.concat_tables([self._annotate(Words(rows), counts) for rows in slices])
+
+    def begin(self, parts: Sequence[Words]) -> list[Pending]:
+        """Small parts are labelled in one batch, if the model gives the same as for each alone."""
+        if len(parts) < 2 or self.model.uses_torch or not self.model.needs_parse:
+            return super().begin(parts)
+        joined = concatenate([words.given.select(NAMES) for words in parts])
+        labels = column_of(self(joined.combine_chunks()), "mwes")
+        bounds = pairwise(offsets_of([len(words.given) for words in parts]))
+
+        def finish(words: Words, mwes: pa.Array, counts: Counter[str]) -> pa.Table:
+            self._forest(words, counts)
+            return with_mwes(words.given, mwes)
+
+        return [
+            partial(finish, words, labels[start:stop])
+            for words, (start, stop) in zip(parts, bounds, strict=True)
+        ]
+
+    def _forest(self, words: Words, counts: Counter[str]) -> Forest:
+        """The trees. `counts` gains what was wrong with them."""
+        forest, repairs = build_forest(words.head_ids, words.offsets)
+        if self.model.needs_parse:
+            headless = np.count_nonzero(words.head_ids < 0)
+            counts["repaired_heads"] += repairs
+            counts["missing_heads"] += int(headless - np.diff(words.offsets)[words.unparsed].sum())
+            counts["unparsed_sentences"] += int(words.unparsed.sum())
+        return forest
+
+    def _annotate(self, words: Words, counts: Counter[str]) -> pa.Table:
+        prediction = self.model.predict(words, self._forest(words, counts))
+        mwes, skipped = prediction.mwes.distinct(), words.unreadable
+        wanted = ~(mwes.probability < np.float32(self.options.min_probability))
+        if self.options.categories:
+            chosen = [category_matches(name, self.options.categories) for name in mwes.categories]
+            wanted &= np.array(chosen, bool)[mwes.category]
+        if self.model.needs_parse:
+            skipped = skipped | words.unparsed
+            wanted &= ~skipped[mwes.sentences(words.offsets)]
+        table = with_mwes(words.given, mwes.take(wanted).to_column(words.offsets, skipped))
+        return with_columns(table, **prediction.columns)

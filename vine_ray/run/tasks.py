@@ -1,0 +1,56 @@
+"""Turn the unfinished parts of a job's inputs into tasks of a useful size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from vine_ray.errors import UserError
+from vine_ray.formats.parts import Feed, Mapper, Part, Reader
+from vine_ray.run.ledger import Ledger
+from vine_ray.run.worker import Task
+from vine_ray.storage.failures import patiently, reading
+from vine_ray.storage.listing import Source
+from vine_ray.threads import in_parallel
+
+FILES_IN_A_TASK = 200
+
+
+def plan_tasks(
+    reader: Reader, sources: Sequence[Source], ledger: Ledger, stems: dict[str, str], mapper: Mapper
+) -> Iterator[Task]:
+    """`mapper` runs the survey of a huge plain text file."""
+
+    def task(parts: Sequence[Part], feed: Feed | None = None) -> Task:
+        names = [str(each.source.location) for each in ([feed] if feed else parts)]
+        return Task({name: stems[name] for name in names}, tuple(parts), feed)
+
+    def cut(source: Source) -> list[Part | Feed] | Task:
+        try:
+            with reading(source.location):
+                return patiently(lambda: reader.cut(source, mapper))
+        except UserError as error:
+            return Task({}, failures={str(source.location): str(error)})
+
+    large = [source for source in sources if reader.needs_cutting(source)]
+    cuts = dict(zip(large, in_parallel(cut, large), strict=True))
+    small: list[Part] = []
+    small_words = 0.0
+    for source in sources:
+        done = frozenset(ledger.finished(str(source.location), source.stamp))
+        pieces = cuts[source] if source in cuts else cut(source)
+        if isinstance(pieces, Task):
+            yield pieces
+            continue
+        for work in pieces:
+            if isinstance(work, Feed):
+                if not work.rows or not done >= {part.index for part in work.rows}:
+                    yield task([], replace(work, done=done))
+            elif work.stop is not None:
+                yield from [task([work])] if work.index not in done else []
+            else:
+                small.append(work)
+                small_words += reader.estimated_words(source)
+        if small_words >= reader.part_words / 2 or len(small) >= FILES_IN_A_TASK:
+            yield task(small)
+            small, small_words = [], 0
+    if small:
+        yield task(small)

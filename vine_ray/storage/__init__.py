@@ -1,0 +1,1 @@
+"""Files and folders, local or at a URL."""

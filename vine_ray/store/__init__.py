@@ -1,0 +1,1 @@
+"""Saved models: the card, its files, and the bundled models."""

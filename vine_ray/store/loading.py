@@ -1,0 +1,66 @@
+"""Open a saved model."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from vine_ray.errors import UserError
+from vine_ray.features.vector_store import find_vectors
+from vine_ray.storage.listing import Place
+from vine_ray.storage.locations import Location
+from vine_ray.store.bundled import bundled_models
+from vine_ray.store.card import CARD_FILE, Card, Tensors, read_card, read_tensors
+from vine_ray.store.model import Model
+
+# By name, so that a preset's libraries are imported only when it is used.
+_MODELS = {
+    "fast": "vine_ray.systems.fast.model:FastModel",
+    "accurate": "vine_ray.systems.accurate.model:AccurateModel",
+    "paper": "vine_ray.systems.paper.model:GlobalModel",
+    "paper-local": "vine_ray.systems.paper.model:LocalModel",
+    "joint": "vine_ray.systems.joint.model:JointModel",
+    "atilf": "vine_ray.systems.atilf.model:AtilfModel",
+}
+
+
+def model_class(card: Card) -> type[Model]:
+    if card.preset not in _MODELS:
+        raise UserError(f"This version of vine-ray has no preset '{card.preset}'")
+    found: type[Model] = resolve_name(_MODELS[card.preset])
+    return found
+
+
+def model_folder(model: Place) -> Location:
+    """A model folder, or else the bundled model of that name."""
+    folder = Location.of(model)
+    if not isinstance(model, str) or not model.isalpha() or (folder / CARD_FILE).exists():
+        return folder
+    bundled = bundled_models()
+    if model not in bundled and not folder.exists():
+        raise UserError(
+            f"'{model}' is not a model: neither a folder nor a bundled one ({', '.join(bundled)})"
+        )
+    return bundled.get(model, folder)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model's files in memory, so that workers need not see its folder."""
+
+    folder: Location
+    card: Card
+    tables: Tensors
+    members: list[Tensors]
+
+    @classmethod
+    def read(cls, model: Place, card: Card | None = None) -> "SavedModel":
+        folder = model_folder(model)
+        card = card or read_card(folder)
+        members = [read_tensors(folder / cell.file) for cell in card.cells]
+        return cls(folder, card, read_tensors(folder / card.tables_file), members)
+
+    def load(self, vectors: str | None = None) -> Model:
+        needed = self.card.vectors
+        if vectors is not None and needed is None:
+            raise UserError(f"The model {self.folder} was trained without vectors: drop --vectors")
+        found = find_vectors(needed, self.folder, vectors) if needed else None
+        return model_class(self.card)(self.card, self.tables, self.members, found)

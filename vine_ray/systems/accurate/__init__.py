@@ -1,0 +1,1 @@
+"""`fast` with a fine-tuned encoder."""

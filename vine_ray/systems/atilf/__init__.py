@@ -1,0 +1,1 @@
+"""The lexical stack of Al Saied et al. (2018), over a given parse."""

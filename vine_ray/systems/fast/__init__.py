@@ -1,0 +1,1 @@
+"""The default preset: sparse features, small networks and the tree CRF."""

@@ -1,0 +1,75 @@
+"""Fit the choice among proposed MWEs on sentences that the networks did not learn from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vine_ray.arrays import Array
+from vine_ray.evaluation.parseme import Score, spans_of
+from vine_ray.features.hashing import ABSENT, Index
+from vine_ray.systems.fast.candidates import Candidates
+from vine_ray.systems.fast.model import FastModel
+from vine_ray.systems.fast.selection import PRIOR, Decision
+from vine_ray.table.mwes import Mwes
+from vine_ray.training.data import Labelled
+
+_OFFSETS = (1.25, 2.0)  # generous: the selection can turn a proposal down, but cannot add one
+# Of the threshold, for unseen MWEs. F1 is flat near its peak while unseen F1 is still rising.
+_NEW_SHARE = 0.85
+_PULL_TO_PRIOR = 4.0
+_NEWTON_STEPS = 25
+
+
+def tune_decision(
+    model: FastModel,
+    corpus: Labelled,
+    candidates: Candidates,
+    scores: Array,
+    judged: Array,
+    is_training_set: bool,
+) -> tuple[Decision, Mwes]:
+    """The decision with the best F1 on the `judged` sentences, and what it finds there."""
+    selector = model.selector
+    in_judged = judged[corpus.words.sentence]
+    gold = corpus.mwes.take(in_judged[corpus.mwes.first_words])
+    gold = gold.in_categories(selector.categories)
+    spans, position = spans_of(gold), Index.of(gold.span_keys())
+    prior = np.array([PRIOR.get(name, 0.0) for name in selector.names])
+    outcomes = []
+    for offset in _OFFSETS:
+        proposals = model.propose(corpus.words, corpus.forest, candidates, scores, offset)
+        proposals = proposals.take(np.flatnonzero(in_judged[proposals.mwes.first_words]))
+        found = position.rows(proposals.mwes.span_keys())
+        right = found != ABSENT
+        if is_training_set:  # a gold MWE must not vouch for its own pattern
+            own = np.append(gold.category, -1)[found] == proposals.mwes.category
+            proposals = replace(proposals, shares=(proposals.shares - own).clip(0))
+        weights = _logistic_regression(selector.evidence(proposals), right, prior)
+        never_wrong = (
+            (proposals.codes[0] & 7 == 0) & (proposals.codes[0] > 0) & (proposals.links == 0)
+        )
+        decision = Decision(
+            offset=offset,
+            weights=dict(zip(selector.names, weights.round(4).tolist(), strict=True)),
+            listed=round(float((right[never_wrong].sum() + 4) / (never_wrong.sum() + 5)), 4),
+        )
+        # With calibrated probabilities, F1 is highest at a threshold of half that F1.
+        for _ in range(3):
+            chosen = selector.choose(proposals, decision)
+            f1 = Score.of(spans, spans_of(chosen)).f1
+            decision.threshold = round(max(f1 / 2, 0.15), 4)
+            decision.new_threshold = round(decision.threshold * _NEW_SHARE, 4)
+        outcomes.append((f1, decision, selector.choose(proposals, decision)))
+    return max(outcomes, key=lambda outcome: outcome[0])[1:]
+
+
+def _logistic_regression(evidence: Array, right: Array, prior: Array) -> Array:
+    """Regularised towards `prior` rather than zero, which scikit-learn cannot do."""
+    weights = prior.copy()
+    for _ in range(_NEWTON_STEPS):
+        chance = 1 / (1 + np.exp(-(evidence @ weights).clip(-30, 30)))
+        slope = evidence.T @ (chance - right) + _PULL_TO_PRIOR * (weights - prior)
+        curvature = (evidence.T * (chance * (1 - chance))) @ evidence
+        step = np.linalg.solve(curvature + _PULL_TO_PRIOR * np.eye(len(prior)), slope)
+        weights -= step / max(1.0, float(np.abs(step).max()) / 0.3)
+    return weights

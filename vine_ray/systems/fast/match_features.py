@@ -1,0 +1,153 @@
+"""What lexicon matches say about words and arcs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vine_ray.arrays import Array, kernel, select_groups
+from vine_ray.features.attributes import Attribute
+from vine_ray.features.counts import CATEGORY_SHIFT, RATE_BITS, belief
+from vine_ray.features.hashing import Index, mix
+from vine_ray.features.keys import values_at
+from vine_ray.lexicon.matcher import Matches
+from vine_ray.table.mwes import Mwes
+from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
+
+VIEWS = ("entry", "shape", "forms", "order")
+_MOST_LINKS = 6  # longer paths all look alike
+
+
+def take_matches(matches: Matches, chosen: Array) -> Matches:
+    words, offsets = select_groups(matches.offsets, chosen)
+    arcs, arc_offsets = select_groups(matches.arc_offsets, chosen)
+    return Matches(
+        matches.entry[chosen], offsets, matches.words[words], arc_offsets, matches.arcs[arcs]
+    )
+
+
+def match_labels(matches: Matches, gold: Mwes) -> Array:
+    """0, or the category + 1 of the gold MWE with the same words."""
+    spans = replace(gold, offsets=matches.offsets, words=matches.words).span_keys()
+    return np.append(gold.category + 1, 0)[Index.of(gold.span_keys()).rows(spans)]
+
+
+def describe_matches(
+    matches: Matches, head: Array, attributes: dict[str, Attribute]
+) -> tuple[Array, Array]:
+    """Keys to count matches under, [views, matches]; and their extent, pattern, gap and tags."""
+    lemmas, forms, tags = (
+        values_at(attributes[n], matches.words) for n in ("lemma", "form", "upos")
+    )
+    return _describe(
+        matches, head, lemmas, forms, tags, values_at(attributes["relation"], matches.arcs)
+    )
+
+
+def span_patterns(
+    mwes: Mwes, forest: Forest, attributes: dict[str, Attribute]
+) -> tuple[Array, Array]:
+    """Keys for each span's category with its tags, and with its pattern; and its linking nodes."""
+    arc_offsets, arcs = _paths(forest.head, forest.depth, mwes.offsets, mwes.words)
+    spans = Matches(mwes.category, mwes.offsets, mwes.words, arc_offsets, arcs)
+    facts = describe_matches(spans, forest.head, attributes)[1]
+    return facts[[3, 1]] * 1009 + mwes.category, np.diff(arc_offsets) + 1 - np.diff(mwes.offsets)
+
+
+@kernel
+def _paths(head: Array, depth: Array, offsets: Array, words: Array) -> tuple[Array, Array]:
+    arc_offsets = np.zeros(len(offsets), np.int64)
+    arcs = np.empty(len(words) + _MOST_LINKS * len(offsets), np.int64)
+    for span in range(len(offsets) - 1):
+        members, at = words[offsets[span] : offsets[span + 1]], arc_offsets[span]
+        room = arcs[at : at + len(members) + _MOST_LINKS]
+        found = spanning_arcs(head, depth, members, room)[0]
+        arc_offsets[span + 1] = at + (found if found >= 0 else len(room))
+    return arc_offsets, arcs[: arc_offsets[-1]]
+
+
+@kernel
+def _describe(
+    matches: Matches, head: Array, lemmas: Array, forms: Array, tags: Array, relations: Array
+) -> tuple[Array, Array]:
+    entries, offsets, words, arc_offsets, arcs = matches
+    views, facts = np.empty((4, len(entries)), np.int64), np.empty((4, len(entries)), np.int64)
+    for match, entry in enumerate(entries):
+        start, stop = offsets[match], offsets[match + 1]
+        size, shape, pattern, spelt, order = stop - start, 0, 0, 0, 0
+        for at in range(start, stop):
+            # The word that governs the rest inflects freely; the others' forms say more.
+            governed = size == 1
+            for arc in range(arc_offsets[match], arc_offsets[match + 1]):
+                governed |= arcs[arc] == words[at]
+            spelt += mix(1, forms[at]) * governed
+            order = mix(order, lemmas[at])
+            pattern += mix(2, tags[at])
+        facts[3, match] = pattern
+        for arc in range(arc_offsets[match], arc_offsets[match + 1]):
+            lower = upper = lower_tag = 0
+            for at in range(start, stop):
+                if words[at] == arcs[arc]:
+                    lower, lower_tag = lemmas[at], tags[at]
+                if words[at] == head[arcs[arc]] and head[arcs[arc]] != ROOT:
+                    upper = lemmas[at]
+            shape += mix(mix(lower, relations[arc]), upper)
+            pattern += mix(mix(lower_tag, relations[arc]), upper != 0)
+        gap = words[stop - 1] - words[start] + 1 - size
+        gap = gap if gap < 3 else 3 if gap < 5 else 4 if gap < 10 else 5
+        links = arc_offsets[match + 1] - arc_offsets[match] + 1 - size
+        views[0, match], views[1, match] = mix(entry, 0), mix(mix(entry, 1), shape)
+        views[2, match] = mix(mix(entry, 2), spelt)
+        views[3, match] = mix(mix(mix(entry, 3), order), min(gap, 2))
+        facts[0, match] = 1 + min(size, 4) * 8 + min(links, 3)
+        facts[1, match], facts[2, match] = pattern, 1 + gap * 2 + (links > 0)
+    return views, facts
+
+
+def match_attributes(
+    matches: Matches, codes: Array, facts: Array, word_count: int
+) -> dict[str, Attribute]:
+    """Each word's best match, its arc's best match, and its best match of another category."""
+    category = codes[0] >> CATEGORY_SHIFT
+    beliefs = belief(codes)
+    quality = beliefs[0] + 2 * beliefs[1] + beliefs[2] + beliefs[3] + 0.3 * np.diff(matches.offsets)
+    node, arc, other, role = _best_matches(
+        matches, np.argsort(-quality, kind="stable"), category, word_count
+    )
+    attributes = {"node_role": (role, np.arange(1, 9))}
+    kind = (category << 2 | (beliefs[:2].mean(0) * 4).astype(np.int64)) + 1
+    rates = (codes & RATE_BITS).astype(np.int64) + 1
+    for name, chosen in (("node", node), ("arc", arc), ("other", other)):
+        keys = {f"{view}_rate": rate for view, rate in zip(VIEWS, rates, strict=True)}
+        keys |= {"kind": kind, "extent": facts[0], "pattern": facts[1], "gap": facts[2]}
+        attributes |= {f"{name}_{part}": (chosen, values) for part, values in keys.items()}
+    return attributes
+
+
+@kernel
+def _best_matches(
+    matches: Matches, ranking: Array, category: Array, word_count: int
+) -> tuple[Array, Array, Array, Array]:
+    _, offsets, words, arc_offsets, arcs = matches
+    best = np.full((4, word_count), -1, np.int32)
+    node, arc, other, role = best[0], best[1], best[2], best[3]
+    for match in ranking:
+        members = words[offsets[match] : offsets[match + 1]]
+        beaten = 0
+        for word in members:
+            beaten |= node[word] >= 0
+        for word in arcs[arc_offsets[match] : arc_offsets[match + 1]]:
+            if arc[word] < 0:
+                arc[word] = match
+        for word in members:
+            if node[word] < 0:
+                node[word] = match
+                role[word] = 4 * beaten + 2 * (arc[word] == match) + (arc[word] >= 0)
+            elif other[word] < 0 and category[match] != category[node[word]]:
+                other[word] = match
+    return node, arc, other, role
+
+
+@kernel
+def entry_keys(entries: Array) -> Array:
+    """The keys of the `entry` view."""
+    return np.array([mix(int(entry), 0) for entry in entries])

@@ -1,0 +1,106 @@
+"""Choose among proposed MWEs, and give each a calibrated probability.
+
+The CRF decides word by word, so it cannot tell that a whole span is in the lexicon, or has a shape
+that no MWE ever had. A logistic regression, fitted on dev, adds that to the CRF's marginal.
+"""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from pydantic import BaseModel
+
+from vine_ray.arrays import Array, owners
+from vine_ray.features.counts import belief
+from vine_ray.systems.fast.proposals import Proposals
+from vine_ray.table.mwes import Mwes
+
+# The evidence about a span, and the weights that a small dev set is drawn towards.
+PRIOR = {
+    "bias": -0.3,
+    "marginal": 0.6,
+    "known": 0.8,
+    "known_marginal": 0.0,
+    "known_entry": 0.2,
+    "known_shape": 0.2,
+    "known_forms": 0.2,
+    "known_order": 0.2,
+    "new_tags": 0.3,
+    "new_pattern": 0.3,
+    "links": -0.4,
+    "size": -0.3,
+    "one_word": 0.0,
+}
+_NESTED = 0.6  # the probability that an MWE needs to stand inside or around a likelier one
+
+
+class Decision(BaseModel):
+    offset: float = 1.25  # on node scores, when the CRF proposes
+    threshold: float = 0.4
+    new_threshold: float = 0.3  # for a span that is not in the lexicon
+    weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category
+    listed: float = 0.8  # how often a lexicon match that was never wrong in training is right
+
+
+class Selector:
+    def __init__(self, categories: tuple[str, ...]) -> None:
+        self.categories = categories
+        self.names = [*PRIOR, *[f"new {name}" for name in categories]]
+
+    def evidence(self, proposals: Proposals) -> Array:
+        """[spans, names]."""
+        mwes, known = proposals.mwes, proposals.codes[0] > 0
+        marginal, size = _logit(mwes.probability), np.diff(mwes.offsets)
+        shares = np.log((proposals.shares + 0.5) / proposals.peers) + 2
+        columns = [
+            np.ones(len(mwes)),
+            marginal,
+            known,
+            known * marginal / 3,
+            *(known * _logit(belief(proposals.codes)) / 2),
+            *(~known * shares / 2),
+            proposals.links.clip(max=2),
+            size.clip(max=5) - 2,
+            size == 1,
+            *(0.7 * ~known * (mwes.category == np.arange(len(self.categories))[:, None])),
+        ]
+        return np.array(columns, np.float64).T
+
+    def choose(self, proposals: Proposals, decision: Decision) -> Mwes:
+        weights = [decision.weights.get(name, 0.0) for name in self.names]
+        chance = 1 / (1 + np.exp(-(self.evidence(proposals) * weights).sum(1)))
+        chance = np.where(proposals.listed, chance.clip(decision.listed), chance)
+        least = np.where(proposals.codes[0] > 0, decision.threshold, decision.new_threshold)
+        likely = np.flatnonzero((chance >= least) | proposals.listed)
+        proposals, chance = proposals.take(likely), chance[likely]
+        may_share = (proposals.codes[0] > 0) | (proposals.component >= 0)
+        kept = _compatible(proposals.mwes, chance, may_share)
+        chance, component = chance[kept], proposals.component[kept] + 1
+        shared = np.bincount(component, chance) / np.bincount(component).clip(1)
+        chance = np.where(component > 0, shared[component], chance)
+        return replace(proposals.mwes.take(kept), probability=chance.astype(np.float32))
+
+
+def _logit(chance: Array) -> Array:
+    chance = chance.clip(1e-4, 0.999)
+    return np.asarray(np.log(chance / (1 - chance)))
+
+
+def _compatible(mwes: Mwes, chance: Array, may_share: Array) -> Array:
+    """Likeliest first, drop each span that is only another reading of one already kept."""
+    _, word, uses = np.unique(mwes.words, return_inverse=True, return_counts=True)
+    rivals = np.unique(owners(mwes.offsets)[uses[word] > 1])
+    rivals = rivals[np.argsort(-chance[rivals], kind="stable")]
+    kept = np.ones(len(mwes), bool)
+    holders: defaultdict[int, list[tuple[str, set[int], bool]]] = defaultdict(list)
+    for rival, (category, span) in zip(rivals.tolist(), mwes.take(rivals).spans(), strict=True):
+        words, shares = set(span), may_share[rival]
+        for other_category, other, other_shares in (held for w in span for held in holders[w]):
+            nested = words < other or words > other
+            if category == other_category:
+                kept[rival] &= shares and other_shares and not nested
+            elif nested:
+                kept[rival] &= chance[rival] >= _NESTED
+        for member in span if kept[rival] else ():
+            holders[member].append((category, words, shares))
+    return np.flatnonzero(kept)

@@ -1,0 +1,1 @@
+"""The models of Waszczuk et al. (2019)."""

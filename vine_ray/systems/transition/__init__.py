@@ -1,0 +1,1 @@
+"""The transition engine that the parsers share."""

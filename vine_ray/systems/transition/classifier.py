@@ -1,0 +1,67 @@
+"""A linear classifier over feature keys."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vine_ray.arrays import Array, vector_kernel
+from vine_ray.features.hashing import ABSENT, Index, find
+from vine_ray.systems.transition.templates import Templates
+
+_LANES = 8
+
+
+class Weights(NamedTuple):
+    """The weights that are not zero."""
+
+    keys: Array
+    classes: Array
+    values: Array
+
+    @classmethod
+    def of(cls, keys: Array, matrix: Array) -> "Weights":
+        row, column = np.nonzero(matrix)
+        return cls(keys[row], column.astype(np.int16), matrix[row, column].astype(np.float32))
+
+
+class Classifier(NamedTuple):
+    templates: Templates
+    slots: Array
+    matrix: Array  # [features, classes padded to whole vectors]
+    choices: Array  # the classes that were seen in training
+
+    @classmethod
+    def of(cls, templates: Templates, members: Sequence[Weights], choices: Array) -> "Classifier":
+        """An ensemble of linear classifiers is their sum, so it costs no more than one."""
+        keys, classes, values = (np.concatenate(part) for part in zip(*members, strict=True))
+        distinct = np.unique(keys)
+        index = Index.of(distinct)
+        matrix = np.zeros((len(distinct), padded(choices.max(initial=0) + 1)), np.float32)
+        np.add.at(matrix.ravel(), index.rows(keys) * np.int64(matrix.shape[1]) + classes, values)
+        slots = index.slots.astype(np.int32)  # the keys fit, and twice as many stay in the cache
+        return cls(templates, slots, matrix, np.array(choices, np.int64))
+
+
+def padded(classes: int) -> int:
+    return -(-int(classes) // _LANES) * _LANES
+
+
+@vector_kernel
+def best_class(classifier: Classifier, keys: Array, scores: Array, legal: int) -> int:
+    """`legal` has a bit for each class, or is -1 for all. `keys` is overwritten."""
+    slots, matrix, found = classifier.slots, classifier.matrix, 0
+    # Two passes, so that the second one's reads from memory overlap.
+    for index in range(len(classifier.templates.seeds)):
+        row = keys[found] = find(slots, keys[index])
+        found += row != ABSENT
+    scores[: matrix.shape[1]] = 0
+    for index in range(found):
+        at = np.uint64(keys[index])
+        for column in range(matrix.shape[1]):
+            scores[column] += matrix[at, column]
+    best = ABSENT
+    for choice in classifier.choices:
+        if legal >> min(choice, 63) & 1 and (best == ABSENT or scores[choice] > scores[best]):
+            best = choice
+    return best

@@ -1,0 +1,87 @@
+"""The oracle's decisions as examples for a linear classifier."""
+
+import logging
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from vine_ray.arrays import Array, owners
+from vine_ray.errors import UserError
+from vine_ray.features.hashing import Index
+from vine_ray.store.card import Card, Tensors
+from vine_ray.systems.transition import engine, fields, transitions
+from vine_ray.systems.transition.lexicon import Lexicon, count_bags
+from vine_ray.systems.transition.nodes import with_tokens
+from vine_ray.systems.transition.oracle import derive
+from vine_ray.systems.transition.stages import CATEGORIES, MOVES, RELATIONS, Stage
+from vine_ray.systems.transition.trained_stage import under
+from vine_ray.trees.analysis import Analysis, runs
+
+_LOG = logging.getLogger(__name__)
+
+
+class Examples(NamedTuple):
+    keys: Array  # of the features that are frequent enough
+    rows: Array  # [examples, templates]: positions in `keys`, or -1
+    answer: Array
+    legal: Array  # bits, or -1 for any class
+
+
+def stage_examples(
+    stage: Stage,
+    nodes: Array,
+    gold: Analysis,
+    fixed: Array,
+    continues: Array,
+    min_count: int,
+    counts: Counter[str],
+) -> tuple[Tensors, dict[str, Examples]]:
+    """What the stage's cells share, and examples of each decision.
+
+    `fixed` masks the later words of fixed MWEs for the lexicon, and `continues` those that the
+    stage treats as one token. With no Merge-F, it gets these already merged.
+    """
+    spans = [span for _, span in gold.mwes.spans()]
+    bags, status = count_bags(nodes[:, fields.BAG], owners(gold.offsets), runs(fixed), spans)
+    if not stage.system & 1 << transitions.MERGE_F:
+        nodes = with_tokens(nodes, continues)
+    steps, built = derive(stage.system, nodes, gold, continues)
+    if stage.system & transitions.NON_FIXED:
+        counts["MWEs that the transitions cannot build"] += len(spans) - len(built)
+
+    # A merge that training never shows has no label to choose, and is not offered.
+    move, optional = steps[:, engine.MOVE], transitions.NON_FIXED | 1 << transitions.MERGE_F
+    unused = optional & ~int(np.bitwise_or.reduce(1 << move))
+    system, legal = stage.system & ~unused, steps[:, engine.LEGAL] & ~unused
+    tables = {"system": np.array([system]), "bags": bags, "status": status}
+    lexicon, examples = Lexicon.of(bags, status), {}
+    for decision, wanted in (
+        (MOVES, legal & legal - 1 > 0),
+        (RELATIONS, 1 << move & transitions.ARCS > 0),
+        (CATEGORIES, 1 << move & engine.WITH_CATEGORY > 0),
+    ):
+        templates = stage.templates(decision)
+        keys = engine.replay(system, nodes.copy(), gold.offsets, lexicon, templates, steps, wanted)
+        distinct, frequency = np.unique(keys, return_counts=True)
+        kept = distinct[frequency >= min_count]
+        if decision == MOVES:
+            answer, allowed = move[wanted], legal[wanted]
+            tables[decision] = np.arange(transitions.MOVES)
+        else:
+            answer, allowed = steps[wanted, engine.LABEL], np.full(len(keys), -1)
+            tables[decision] = np.unique(answer)
+        rows = Index.of(kept).rows(keys)
+        examples[f"{stage.name}/{decision}"] = Examples(kept, rows, answer, allowed)
+    return under(stage.name, tables), examples
+
+
+def check_one_pass(card: Card) -> None:
+    if any(cell.categories != card.categories for cell in card.cells):
+        raise UserError(f"The preset '{card.preset}' finds all categories in one pass")
+
+
+def report_simplified(card: Card, counts: Counter[str]) -> None:
+    if +counts:
+        listed = "; ".join(f"{what}: {count:,}" for what, count in (+counts).items())
+        _LOG.warning("%s: simplified for training. %s", card.language, listed)

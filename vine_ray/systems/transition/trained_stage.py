@@ -1,0 +1,45 @@
+"""One trained pass of the transition engine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vine_ray.arrays import Array
+from vine_ray.store.card import Tensors
+from vine_ray.systems.transition import engine
+from vine_ray.systems.transition.classifier import Classifier, Weights
+from vine_ray.systems.transition.lexicon import Lexicon
+from vine_ray.systems.transition.stages import DECISIONS, Stage
+from vine_ray.table.mwes import Mwes
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": value for name, value in tensors.items()}
+
+
+def within(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {k.removeprefix(start): value for k, value in tensors.items() if k.startswith(start)}
+
+
+class TrainedStage:
+    def __init__(
+        self, stage: Stage, categories: tuple[str, ...], tables: Tensors, members: Sequence[Tensors]
+    ) -> None:
+        own = within(stage.name, tables)
+        self.categories, self.system = categories, int(own["system"][0])
+        self.lexicon = Lexicon.of(own["bags"], own["status"])
+        self.classifiers = [
+            Classifier.of(
+                stage.templates(decision),
+                [Weights(**within(f"{stage.name}/{decision}", member)) for member in members],
+                own[decision],
+            )
+            for decision in DECISIONS
+        ]
+
+    def run(self, nodes: Array, offsets: Array) -> Mwes:
+        """The non-fixed MWEs. Arcs, those of Merge-F too, are left in `nodes`."""
+        offsets = np.array(offsets, np.int64)
+        steps = engine.parse(self.system, nodes, offsets, self.lexicon, *self.classifiers)
+        return engine.built_mwes(nodes, steps, self.categories)

@@ -1,0 +1,1 @@
+"""The sentence table, and its words and MWEs as flat arrays."""
