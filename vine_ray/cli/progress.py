@@ -1,6 +1,5 @@
 """Progress on a terminal, or as plain log lines anywhere else."""
 
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +13,8 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bar
 from rich.table import Table
 from rich.text import Text
+
+from vine_ray.cluster.runtime import in_ray_job
 
 if TYPE_CHECKING:
     from vine_ray.cluster.training import CellProgress
@@ -44,7 +45,7 @@ def job_progress() -> Iterator[Callable[["Progress"], None]]:
                 task, total=p.size, completed=p.size_done, description=_speed(p)
             )
         return
-    logged = -float("inf") if "RAY_ADDRESS" in os.environ else time.monotonic()
+    logged = -float("inf") if in_ray_job() else time.monotonic()
 
     def log(progress: "Progress") -> None:
         nonlocal logged

@@ -1,8 +1,12 @@
 """What the nodes of the Ray that we have joined are, and what they can see."""
 
+import logging
+import os
 import secrets
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 from vine_ray.errors import UserError
@@ -10,6 +14,8 @@ from vine_ray.storage.failures import explain
 from vine_ray.storage.locations import Location
 
 _ANSWER_SECONDS = 30
+_LOOK_SECONDS = 2
+_LOG = logging.getLogger(__name__)
 
 
 def on_driver_node() -> dict[str, Any]:
@@ -24,6 +30,63 @@ def cluster_size(resource: str = "CPU") -> int:
     import ray
 
     return int(ray.cluster_resources().get(resource, 0))
+
+
+def usable_gpus() -> int:
+    """The GPUs that torch can use. Ray also counts Apple's, and those beside a CPU-only torch."""
+    import ray
+
+    count = 0
+    for node in ray.nodes():
+        if node["Alive"] and (gpus := int(node["Resources"].get("GPU", 0))):
+            with suppress(ray.exceptions.RayError):  # a node that has just been lost
+                count += gpus * _has_cuda(node["NodeID"])
+    return count
+
+
+@cache
+def _has_cuda(node: str) -> bool:
+    import ray
+
+    def look() -> bool:
+        if os.environ.get("CUDA_VISIBLE_DEVICES") == "":  # hidden, as this task reserves no GPU
+            del os.environ["CUDA_VISIBLE_DEVICES"]
+        import torch
+
+        return torch.cuda.is_available()
+
+    probe = ray.remote(num_cpus=0, max_calls=1, label_selector={"ray.io/node-id": node})(look)
+    return bool(ray.get(probe.remote(), timeout=4 * _ANSWER_SECONDS))
+
+
+@contextmanager
+def announcing_waits(resource: str = "CPU") -> Iterator[None]:
+    """While inside, say so each time that the cluster is left without this resource."""
+    import ray
+
+    ended = threading.Event()
+
+    def watch() -> None:
+        had_some = True
+        with suppress(ray.exceptions.RayError):
+            while not ended.is_set():
+                has_some = cluster_size(resource) > 0
+                if had_some and not has_some:
+                    _LOG.warning(
+                        "Waiting for workers: the cluster has no %s. `ray status` shows whether "
+                        "any are starting",
+                        resource,
+                    )
+                had_some = has_some
+                ended.wait(_LOOK_SECONDS)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join(_ANSWER_SECONDS)
 
 
 def has_dedicated_head() -> bool:

@@ -5,6 +5,7 @@ import os
 import secrets
 import site
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, chdir, contextmanager, nullcontext, suppress
@@ -32,15 +33,24 @@ _QUICK_AND_QUIET = {
 
 
 def in_ray_job() -> bool:
-    """Whether the user pointed this process at a cluster, as `ray job submit` does."""
-    return os.environ.get("RAY_ADDRESS", "local") != "local"
+    """Whether the user pointed this process at a cluster, as `ray job submit` does.
+
+    An http address is a dashboard's: jobs are submitted to it, and no driver can join it.
+    """
+    address = os.environ.get("RAY_ADDRESS") or "local"
+    return address != "local" and not address.startswith(("http://", "https://"))
+
+
+def _ray_temp_root() -> str:
+    """As Ray chooses it. On macOS it is /tmp, whatever TMPDIR says."""
+    roots = {"linux": os.environ.get("TMPDIR", "/tmp"), "darwin": "/tmp"}
+    return os.environ.get("RAY_TMPDIR") or roots.get(sys.platform) or tempfile.gettempdir()
 
 
 def _started_here() -> str | None:
     """The address of a live `ray start` on this machine. Its file outlives a killed one."""
-    root = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     with suppress(OSError, ValueError):
-        address = Path(root, "ray", "ray_current_cluster").read_text().strip()
+        address = Path(_ray_temp_root(), "ray", "ray_current_cluster").read_text().strip()
         host, _, port = address.rpartition(":")
         with socket.socket() as probe:
             probe.bind((host, 0))  # fails, without a packet sent, unless the address is ours
@@ -68,6 +78,7 @@ def ray_session() -> Iterator[None]:
     """Enter on the main thread: a local Ray's processes die with the thread that starts them."""
     address = os.environ["RAY_ADDRESS"] if in_ray_job() else _started_here()
     defaults = {name: os.environ.get(name, value) for name, value in _QUICK_AND_QUIET.items()}
+    defaults["RAY_ADDRESS"] = address or "local"  # Ray reads it too
     with _environment({**defaults, **({} if address else LOOPBACK)}):
         import ray
 
