@@ -8,7 +8,9 @@ import pytest
 import spacy
 
 from vine_ray.errors import UserError
-from vine_ray.features.vector_store import open_vectors
+from vine_ray.features import vector_store
+from vine_ray.features.vector_store import describe_vectors, find_vectors, open_vectors
+from vine_ray.storage.locations import Location
 from vine_ray.store.loading import SavedModel
 
 
@@ -19,6 +21,35 @@ def test_a_trained_bin_gives_any_word_fasttexts_own_vector(cli, sample, tmp_path
     expected = [fasttext.load_model(str(out)).get_word_vector(word) for word in words]
     np.testing.assert_allclose(open_vectors(str(out)).lookup(pa.array(words)), expected, atol=1e-6)
     assert "exists" in cli("vectors", "train", sample / "train.cupt", "--out", out, code=1).err
+
+
+def save_bin(sample, path, bucket):
+    text = str(sample / "dev.cupt")
+    model = fasttext.train_unsupervised(text, dim=100, bucket=bucket, epoch=1, thread=12, verbose=0)
+    model.save_model(str(path))
+    words = [*model.words, "unheard", "żółć"]
+    return pa.array(words), [model.get_word_vector(word) for word in words]
+
+
+def test_a_bin_whose_matrix_is_over_32_mb(sample, tmp_path):
+    words, expected = save_bin(sample, tmp_path / "large.bin", 90_000)
+    found = open_vectors(str(tmp_path / "large.bin")).lookup(words)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_bin_that_an_earlier_release_misread_is_never_used(sample, tmp_path, monkeypatch):
+    monkeypatch.setenv("VINE_RAY_CACHE", str(tmp_path / "cache"))
+    source, folder = str(tmp_path / "words.bin"), Location.of(tmp_path / "en")
+    words, expected = save_bin(sample, source, 1000)
+    right = vector_store.read_vectors(source, tmp_path)
+    with monkeypatch.context() as earlier:
+        wrong = right._replace(matrix=right.matrix[::-1])
+        earlier.setattr(vector_store, "read_vectors", lambda *_: wrong)
+        needed = describe_vectors(source, folder)
+    (tmp_path / "cache/vectors" / needed.fingerprint / "sound").unlink()
+    with pytest.raises(UserError, match="train the model again"):
+        find_vectors(needed, folder, None)
+    np.testing.assert_allclose(open_vectors(source).lookup(words), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["odd.vec", "odd.vec.gz"])

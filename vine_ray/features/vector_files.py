@@ -19,6 +19,7 @@ class VectorTable(NamedTuple):
     rows: Array  # of each word in the matrix
     matrix: Array
     subwords: tuple[int, int, int] = (0, 0, 0)  # fastText's minn, maxn and bucket
+    owner: object = None  # of the matrix's memory, which fastText frees with its model
 
 
 def read_vectors(source: str, scratch: Path) -> VectorTable:
@@ -52,7 +53,7 @@ def _read_bin(location: Location, scratch: Path) -> VectorTable:
     if Path(path).stat().st_size < matrix.nbytes:  # fastText reads past the end in silence
         raise UserError("truncated")
     subwords = (settings.minn, settings.maxn, len(matrix) - len(words))
-    return VectorTable(words, np.arange(len(words)), matrix, subwords)
+    return VectorTable(words, np.arange(len(words)), matrix, subwords, model)
 
 
 def _read_vec(location: Location, scratch: Path) -> VectorTable:

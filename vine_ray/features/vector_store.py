@@ -20,6 +20,9 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location, digest, stamp_of, without_secrets
 
+# Marks a prepared copy. Releases that wrote no such mark made corrupt copies of .bin files.
+_SOUND = "sound"
+
 
 class VectorsNeeded(BaseModel):
     """What a model records of the vectors that it was trained with."""
@@ -48,7 +51,7 @@ def open_vectors(source: str) -> Vectors:
     store.mkdir(parents=True, exist_ok=True)
     pointer = store / f"{key}.source"
     with FileLock(store / f"{key}.lock"):
-        if not (pointer.exists() and (store / pointer.read_text() / "matrix.npy").exists()):
+        if not (pointer.exists() and (store / pointer.read_text() / _SOUND).exists()):
             pointer.write_text(_prepare(source, store))
         return Vectors(pointer.read_text())
 
@@ -71,6 +74,7 @@ def _prepare(source: str, store: Path) -> str:
         fingerprint = contents.hexdigest()[:16]
         if not (store / fingerprint).exists():
             folder.rename(store / fingerprint)
+        (store / fingerprint / _SOUND).touch()
         return fingerprint
 
 
@@ -89,7 +93,9 @@ def describe_vectors(source: str, model_folder: Location) -> VectorsNeeded:
 
 def find_vectors(needed: VectorsNeeded, model_folder: Location, given: str | None) -> Vectors:
     """A model's vectors: those given, or prepared here before, or in a place that it recorded."""
-    if given is None and (cache_folder() / "vectors" / needed.fingerprint / "matrix.npy").exists():
+    from_bin = Location.of(needed.sources[0]).extension == "bin"
+    proof = _SOUND if from_bin else "matrix.npy"
+    if given is None and (cache_folder() / "vectors" / needed.fingerprint / proof).exists():
         return Vectors(needed.fingerprint)
     name = needed.sources[0].rpartition("/")[2]
     places = [
@@ -104,7 +110,10 @@ def find_vectors(needed: VectorsNeeded, model_folder: Location, given: str | Non
                 return vectors
             different = different or without_secrets(source)
     problem = f"{different} holds different ones" if different else "they are not on this machine"
+    misread = ". If the file is the same, an earlier release misread it: train the model again"
     raise UserError(
         f"The model {model_folder} needs the vectors it was trained with ({needed.sources[0]}, "
         f"fingerprint {needed.fingerprint}), but {problem}. Name a copy with --vectors"
+        + misread
+        * from_bin
     )
