@@ -22,9 +22,12 @@ _WINDOW, _MARGIN = 256, 8  # in pieces; and the words of context that windows sh
 
 
 def quickest_type(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it. T4 and V100 only emulate it, which is slower."""
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
 def best_device() -> torch.device:
