@@ -1,7 +1,12 @@
 """The encoder preset, with a tiny encoder whose weights are random."""
 
+import json
+import os
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,21 +15,20 @@ import transformers
 
 from tests.helpers import analysed, parts, sentence
 from vine_ray.errors import UserError
-from vine_ray.evaluation.parseme import evaluate_tables
-from vine_ray.features.encoder import Encoder
+from vine_ray.evaluation.parseme import Score, evaluate_tables, spans_of
+from vine_ray.features.encoder import Encoder, quickest_type
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.annotator import Annotator
+from vine_ray.storage.locations import Location
 from vine_ray.store.loading import SavedModel
+from vine_ray.training.data import Labelled
+from vine_ray.training.grid import Language
+from vine_ray.training.plan import Plan
+from vine_ray.trees.encoding import decode_extended
+from vine_ray.trees.viterbi import best_labelling
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz."
-WITH_A_LOGICAL_GPU = """
-import functools, sys
-import ray
-from vine_ray.cli.main import main
-
-ray.init = functools.partial(ray.init, num_gpus=1)
-main(sys.argv[1:])
-"""
+WITH_A_LOGICAL_GPU = [sys.executable, "-c", "from tests.logical_gpu import run; run()"]
 
 
 def save_encoder(folder, seed):
@@ -72,6 +76,42 @@ def test_one_encoder_serves_all_seeds_and_scoring_can_be_its_own_stage(accurate,
     assert "_encoder" not in vars(decoder.model)
 
 
+def test_the_encoder_alone_finds_mwes_and_its_input_matters(accurate, sample):
+    saved, gold = SavedModel.read(accurate), read_corpus([sample / "test.cupt"])
+    for member in saved.members[1:]:
+        member["output.weight"], member["output.bias"] = (
+            0 * member[name] for name in ("output.weight", "output.bias")
+        )
+    model, test = saved.load(), Labelled(gold)
+    candidates = model.featuriser(test.words, test.forest)
+    scores = model.scores(test.words, candidates)
+    labels = best_labelling(candidates.forest, scores, 0.0)
+    found = decode_extended(candidates.forest, labels, model.card.categories)
+    found = replace(found, words=candidates.words[found.words])
+    assert Score.of(spans_of(test.mwes), spans_of(found)).f1 > 0.5
+    model._encoder[0]._embeddings.word_embeddings.weight.neg_()
+    assert np.abs(model.scores(test.words, candidates) - scores).max() > 0.05
+
+
+@pytest.mark.parametrize(("generation", "kind"), [(7, torch.float32), (8, torch.bfloat16)])
+def test_bfloat16_is_not_used_where_it_is_emulated(monkeypatch, generation, kind):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: Mock(major=generation))
+    monkeypatch.setattr(torch.cuda, "_check_bf16_tensor_supported", lambda _: True)
+    assert quickest_type(torch.device("cuda")) == kind
+
+
+def test_other_weights_in_the_encoders_folder_mean_other_cells(sample, tmp_path):
+    def first_cell(seed):
+        settings = {"encoder": save_encoder(tmp_path / "encoder", seed)}
+        train = str(sample / "dev.cupt")
+        language = Language(name="en", train=train, preset="accurate", settings=settings)
+        return Plan(language, Location.of(tmp_path)).card.cells[0]
+
+    assert first_cell(0) == first_cell(0) != first_cell(1)
+
+
 def test_the_cascade_keeps_hopeless_sentences_from_the_encoder(accurate):
     table = analysed(
         sentence("She she PRON 2 nsubj", "took take VERB 0 root", "walk walk NOUN 2 obj")
@@ -83,11 +123,15 @@ def test_the_cascade_keeps_hopeless_sentences_from_the_encoder(accurate):
         assert ("_encoder" in vars(annotator.model)) == encoded
 
 
-def test_another_encoder_under_the_same_name_is_refused(accurate, sample, tmp_path):
-    saved = SavedModel.read(accurate)
-    saved.card.settings["encoder"] = save_encoder(tmp_path, 1)
+def test_an_encoder_may_move_but_not_change(accurate, encoder, sample, tmp_path):
+    folder, gold = shutil.copytree(accurate, tmp_path / "en"), read_corpus([sample / "test.cupt"])
+    card = json.loads((folder / "model.json").read_text())
+    card["settings"]["encoder"] = str(shutil.copytree(encoder, tmp_path / "moved"))
+    (folder / "model.json").write_text(json.dumps(card))
+    assert Annotator(SavedModel.read(folder))(gold) == Annotator(SavedModel.read(accurate))(gold)
+    save_encoder(tmp_path / "moved", 1)
     with pytest.raises(UserError, match="not the encoder"):
-        Annotator(saved)(read_corpus([sample / "test.cupt"]))
+        Annotator(SavedModel.read(folder))(gold)
 
 
 def test_a_cluster_with_a_gpu_scores_and_decodes_in_separate_stages(
@@ -95,7 +139,10 @@ def test_a_cluster_with_a_gpu_scores_and_decodes_in_separate_stages(
 ):
     line = ["annotate", sample / "test.cupt", "--model", accurate, "--part-words", "200", "--out"]
     cli(*line, tmp_path / "here", "--no-ray")
+    (calls := tmp_path / "calls").mkdir()
+    environment = {**os.environ, "CALLS": str(calls)}
     subprocess.run(
-        [sys.executable, "-c", WITH_A_LOGICAL_GPU, *line, tmp_path / "out", "--ray"], check=True
+        [*WITH_A_LOGICAL_GPU, *line, tmp_path / "out", "--ray"], check=True, env=environment
     )
+    assert set(parts(calls)) - {"heavy_scores gpu"} == {"heavy_scores gpu encoder", "predict"}
     assert parts(tmp_path / "out") == parts(tmp_path / "here")

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import subprocess
+import time
 from pathlib import Path
 
 import jsonschema
@@ -66,11 +67,24 @@ def test_the_readmes_jobs(cli, cluster, minio, sample, tmp_path):
     small += "--categories", "LVC", "--seeds", "1", "--workers", "2"
     job = submit("train", *small)
     filesystem, _ = BUCKET.resolve()
-    wait_until(lambda: job.poll() or filesystem.glob("bucket/models/_runs/*/checkpoint*/*"))
-    for worker in cluster.workers("RayTrainWorker"):
-        worker.kill()
+
+    def killed_inside_a_cell():
+        if not filesystem.glob("bucket/models/*/_checkpoint-*"):
+            return False
+        workers = cluster.workers("RayTrainWorker")
+        for worker in workers:
+            worker.suspend()
+        time.sleep(0.3)  # for a write that is on its way
+        checkpoints = filesystem.glob("bucket/models/*/_checkpoint-*")
+        inside = not all(filesystem.exists(n.replace("_checkpoint-", "")) for n in checkpoints)
+        for worker in workers:
+            worker.kill() if inside else worker.resume()
+        return inside
+
+    wait_until(lambda: job.poll() is not None or killed_inside_a_cell())
     log = job.communicate()[0]
     assert job.returncode == 0 and "(3/3 cells trained)" in log, log
+    assert re.search(r"seed 1 constrained: resumed after epoch [123]", log), log
     grid = ROOT / "jobs/paper.toml", "--data", BUCKET / "parseme"
     cli("train", *grid, *small, "--no-ray", "--out", tmp_path)
     for language in ("de", "fr", "pl"):

@@ -11,9 +11,10 @@ from vine_ray.storage.locations import Location
 from vine_ray.store.card import read_card
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.paper.model import paper_inputs
+from vine_ray.training.cells import train_cell
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, read_grid
-from vine_ray.training.plan import Plan
+from vine_ray.training.plan import Plan, train_here
 from vine_ray.training.recipe import Monitor
 
 
@@ -118,6 +119,45 @@ def test_a_newer_or_foreign_model_is_neither_read_nor_overwritten(train, tmp_pat
     (tmp_path / "en").mkdir()
     (tmp_path / "en/model.json").write_text(json.dumps({"format_version": 99}))
     assert "upgrade" in train(code=1).err
+    assert parts(tmp_path / "en") == {"model.json": b'{"format_version": 99}'}
+    (tmp_path / "en/model.json").write_text('{"layers": 3}')
+    assert "will not be overwritten" in train(code=1).err
+    assert parts(tmp_path / "en") == {"model.json": b'{"layers": 3}'}
+
+
+@pytest.mark.parametrize("preset", ["atilf", "joint"])
+def test_interrupted_retraining_leaves_the_last_model_whole(sample, tmp_path, preset):
+    language = Language(name="en", train=str(sample / "dev.cupt"), preset=preset, seeds=[1])
+    train_here(language, Location.of(tmp_path))
+    before = parts(tmp_path / "en")
+    Plan(language.model_copy(update={"categories": ["VID"]}), Location.of(tmp_path)).prepare()
+    assert before.items() < parts(tmp_path / "en").items()
+
+
+@pytest.mark.parametrize(("pattern", "has_card"), [("cell", True), ("cell", False), ("tab", True)])
+def test_a_damaged_file_is_made_again(train, tmp_path, pattern, has_card):
+    train("--seeds", "1")
+    whole, [file] = parts(tmp_path / "en"), tmp_path.glob(f"en/{pattern}*")
+    file.write_bytes(file.read_bytes()[:-400] + bytes(400))
+    if not has_card:
+        (tmp_path / "en/model.json").unlink()
+    train("--seeds", "1")
+    assert parts(tmp_path / "en") == whole
+
+
+def test_a_cell_resumes_in_a_later_run_with_other_cells(train, sample, tmp_path):
+    language = Language(name="en", train=str(sample / "dev.cupt"), settings={"epochs": 3})
+    plan = Plan(language, Location.of(tmp_path))
+
+    def interrupt(progress):
+        if progress.epoch == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        examples = plan.prepare().examples
+        train_cell(plan.recipe, examples, plan.card.cells[1], plan.folder, interrupt, 0)
+    assert "en all seed 2: resumed after epoch 2" in train("--seeds", "2", "--set", "epochs=3").err
+    assert not list(tmp_path.glob("en/_*"))
 
 
 def test_a_grid_file_has_defaults_and_relative_paths(tmp_path):

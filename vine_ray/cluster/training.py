@@ -1,40 +1,29 @@
 """Train a grid's cells in parallel on Ray Train."""
 
 import logging
-import os
-import tempfile
 import threading
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from logging.handlers import QueueHandler
 from typing import Any
 
 from vine_ray.cluster import nodes, runtime
 from vine_ray.errors import UserError
-from vine_ray.storage.failures import explain, patiently
+from vine_ray.storage.failures import explain
 from vine_ray.storage.locations import Location, digest
-from vine_ray.store.card import Card, Cell, Tensors, read_tensors, write_tensors
+from vine_ray.store.card import Card, Cell
+from vine_ray.training.cells import CHECKPOINT_SECONDS, CellProgress, train_cell
 from vine_ray.training.grid import Language
 from vine_ray.training.plan import Plan
-from vine_ray.training.recipe import Monitor, Recipe
+from vine_ray.training.recipe import Recipe
 
-_CHECKPOINT_SECONDS = float(os.environ.get("VINE_RAY_CHECKPOINT_SECONDS", 20))
+__all__ = ["CellProgress", "train_grid"]
 _RUNS_FOLDER = "_runs"
 _RUNS_WHEN_SCALING = 16  # each run's controller takes memory on the head
 _WORKER_LOSSES = 20
-
-
-@dataclass(frozen=True)
-class CellProgress:
-    language: str
-    cell: str
-    epoch: int = 0
-    epochs: int = 0
-    loss: float = 0.0
-    done: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,7 +51,7 @@ def train_grid(
     with ThreadPoolExecutor(1) as while_ray_starts:
         prepared = {plan: while_ray_starts.submit(plan.prepare) for plan in waiting}
         if cells:
-            with runtime.ray_session():
+            with runtime.ray_session(), nodes.announcing_waits():
                 import ray
 
                 nodes.check_workers_see([], models)
@@ -95,7 +84,7 @@ def _run_all(
 ) -> None:
     from ray.util.queue import Empty, Queue
 
-    gpus = nodes.cluster_size("GPU") * any(assignment.recipe.uses_gpu for assignment in work)
+    gpus = nodes.usable_gpus() if any(assignment.recipe.uses_gpu for assignment in work) else 0
     cpus = max(nodes.cluster_size(), _RUNS_WHEN_SCALING * nodes.has_dedicated_head())
     events = Queue(actor_options=nodes.on_driver_node())
     shares = _share_out(work, workers or gpus or min(cpus, 4 * _RUNS_WHEN_SCALING))
@@ -122,6 +111,8 @@ def _run_all(
                 raise event
             if event is None:
                 running -= 1
+            elif isinstance(event, logging.LogRecord):
+                logging.getLogger(event.name).handle(event)
             else:
                 report(event)
     for trainer in trainers:
@@ -140,7 +131,7 @@ def _trainer(share: list[_Assignment], models: Location, events: Any, gpu: bool)
     # One worker a cell needs no process group, which would listen on every interface.
     return DataParallelTrainer(
         _train_share,
-        train_loop_config={"share": share, "events": events, "every": _CHECKPOINT_SECONDS},
+        train_loop_config={"share": share, "events": events, "every": CHECKPOINT_SECONDS},
         scaling_config=train.ScalingConfig(
             num_workers=1,
             use_gpu=gpu,
@@ -151,46 +142,20 @@ def _trainer(share: list[_Assignment], models: Location, events: Any, gpu: bool)
             storage_path=path,
             storage_filesystem=None if models.is_local else through_fsspec,
             failure_config=train.FailureConfig(max_failures=_WORKER_LOSSES),
-            checkpoint_config=train.CheckpointConfig(num_to_keep=1),
         ),
     )
 
 
 def _train_share(config: dict[str, Any]) -> None:
     """The body of a Ray Train worker. After a restart it skips the cells that are saved."""
-    events = config["events"]
+    import ray
+
+    events, every = config["events"], config["every"]
+    logging.getLogger("vine_ray").addHandler(QueueHandler(events))
     try:
-        for assignment in config["share"]:
-            _train_cell(assignment, events, config["every"])
+        for each in config["share"]:
+            examples = ray.get(each.examples)
+            train_cell(each.recipe, examples, each.cell, each.folder, events.put, every)
     except Exception as error:  # starting again would only fail again
         message = explain(error)
         events.put(UserError(message) if message else RuntimeError(traceback.format_exc()))
-
-
-def _train_cell(assignment: _Assignment, events: Any, checkpoint_seconds: float) -> None:
-    import ray
-    from ray import train
-
-    cell, target = assignment.cell, assignment.folder / assignment.cell.file
-    names = assignment.recipe.card.language, cell.label
-    saved_at = time.monotonic()
-
-    def epoch_done(epoch: int, epochs: int, loss: float, state: Callable[[], Tensors]) -> None:
-        nonlocal saved_at
-        if epoch < epochs and time.monotonic() - saved_at >= checkpoint_seconds:
-            with tempfile.TemporaryDirectory() as folder:
-                write_tensors(Location.of(folder) / cell.file, state())
-                train.report(
-                    {"epoch": epoch, "loss": loss}, train.Checkpoint.from_directory(folder)
-                )
-            saved_at = time.monotonic()
-        events.put(CellProgress(*names, epoch, epochs, loss))
-
-    if not patiently(target.exists):
-        monitor = Monitor(epoch_done=epoch_done)
-        if checkpoint := train.get_checkpoint():
-            with checkpoint.as_directory() as folder, suppress(UserError):  # another cell's
-                monitor.resume_from = read_tensors(Location.of(folder) / cell.file)
-        weights = assignment.recipe.train(ray.get(assignment.examples), cell, monitor)
-        patiently(lambda: write_tensors(target, weights))
-    events.put(CellProgress(*names, done=True))

@@ -1,11 +1,13 @@
 """The saved format: a folder with `model.json` and the safetensors files that it names."""
 
+import hashlib
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, model_validator
 
 from vine_ray.arrays import Array
 from vine_ray.errors import UserError
@@ -14,9 +16,12 @@ from vine_ray.storage.locations import Location, digest
 from vine_ray.store.profile import Profile
 from vine_ray.systems.spacy.pipeline import Parser
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE = "model.json"
 Tensors = dict[str, Array]
+# Where a model's resources are may be edited: their fingerprints say what they must hold.
+_MOVABLE = {"vectors": "sources", "parser": "source", "settings": "encoder"}
+_SEAL = "_checksum"
 
 
 class Cell(BaseModel, frozen=True):
@@ -40,8 +45,8 @@ class Card(BaseModel):
     settings: dict[str, Any]
     categories: tuple[str, ...]
     cells: list[Cell]
-    tables_file: str  # what all cells share
-    types_file: str  # JSON: the training MWEs as [category, lemmas, count]
+    tables_file: str = ""  # what all cells share
+    types_file: str = ""  # JSON: the training MWEs as [category, lemmas, count]
     data_fingerprint: str
     train_size: dict[str, int]  # sentences, words, mwes
     profile: Profile
@@ -49,12 +54,28 @@ class Card(BaseModel):
     parser: Parser | None = None  # if the training words were parsed again
     tuned: dict[str, Any] = {}  # what was chosen on dev
     dev_scores: dict[str, Any] = {}
+    checksums: dict[str, str] = {}  # each file's SHA-256. Format 1 has none
+
+    @model_validator(mode="after")
+    def _agrees_with_its_cells(self) -> "Card":
+        groups = {cell.categories for cell in self.cells}
+        if not groups or self.categories != tuple(sorted({n for group in groups for n in group})):
+            raise ValueError("`categories` must be those of the cells, in alphabetical order")
+        if any(len(group) != 1 for group in groups - {self.categories}):
+            raise ValueError("a cell must have one category, or all of them in order")
+        if self.format_version == 1:  # there, only its file's name vouches for a cell
+            shared = self.tables_file.removeprefix("tables-").removesuffix(".safetensors")
+            for cell in self.cells:
+                if digest(shared, {**cell.model_dump(), "file": ""}) not in cell.file:
+                    raise ValueError(f"{cell.file} is not the cell that is described")
+        return self
 
     @property
     def fingerprint(self) -> str:
         """Changes with anything that could change the output."""
         files = [cell.file for cell in self.cells]
-        return digest(self.preset, self.settings, files, self.tables_file, self.tuned)
+        contents = sorted(self.checksums.values())
+        return digest(self.preset, self.settings, files, self.tables_file, self.tuned, *contents)
 
     @property
     def files(self) -> list[str]:
@@ -63,33 +84,86 @@ class Card(BaseModel):
 
 def read_card(folder: Location) -> Card:
     try:
-        data = json.loads((folder / CARD_FILE).read())
+        text = (folder / CARD_FILE).read()
+        data = json.loads(text, parse_constant=int)  # which refuses NaN and Infinity
         version = data["format_version"]
         if version > FORMAT_VERSION:
             raise UserError(f"{folder} is in model format {version}: upgrade vine-ray to read it")
+        if (version > 1 or "checksum" in data) and data["checksum"] != _card_checksum(text):
+            raise ValueError("it was changed after training, and does not match its checksum")
         return Card.model_validate(data)
     except (FileNotFoundError, NotADirectoryError):
         filesystem, path = folder.resolve()
         inner = [folder.at(found).parent for found in filesystem.glob(f"{path}/*/{CARD_FILE}")]
         hint = f". Did you mean {' or '.join(map(str, inner))}?" if inner else ""
         raise UserError(f"{folder} is not a model: it has no {CARD_FILE}{hint}") from None
-    except (ValueError, KeyError, TypeError, ValidationError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{folder / CARD_FILE} is damaged: {error}") from None
 
 
 def write_card(folder: Location, card: Card) -> None:
-    (folder / CARD_FILE).write(card.model_dump_json(indent=1).encode() + b"\n")
+    text = card.model_dump_json()
+    data = {**json.loads(text), "checksum": _card_checksum(text)}
+    (folder / CARD_FILE).write(json.dumps(data, indent=1, ensure_ascii=False).encode() + b"\n")
 
 
-def read_tensors(location: Location) -> Tensors:
+def _card_checksum(text: str | bytes) -> str:
+    data = json.loads(text, parse_int=float)  # JSON tools may write 1.0 as 1
+    data.pop("checksum", None)
+    for section, key in _MOVABLE.items():
+        (data[section] or {}).pop(key, None)
+    return checksum(json.dumps(data, sort_keys=True).encode())
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def damaged(location: Location, reason: object) -> UserError:
+    return UserError(f"{location} is damaged: {reason}. Copy the model again, or train it again")
+
+
+def read_file(folder: Location, card: Card, name: str) -> bytes:
+    """One of a model's files, if it is as the card says."""
     try:
-        return dict(safetensors.numpy.load(location.read()))
-    except (FileNotFoundError, safetensors.SafetensorError) as error:
-        raise UserError(f"{location} is missing or damaged ({error}). Train it again") from None
+        data = (folder / name).read()
+    except FileNotFoundError:
+        raise damaged(folder, f"{name} is missing") from None
+    if card.checksums and card.checksums.get(name) != checksum(data):
+        raise damaged(folder / name, "it does not match its checksum")
+    return data
 
 
-def write_tensors(location: Location, tensors: Tensors) -> None:
-    location.write(safetensors.numpy.save({k: v.copy(order="C") for k, v in tensors.items()}))
+def read_tensors(folder: Location, card: Card, name: str) -> Tensors:
+    try:
+        tensors = safetensors.numpy.load(read_file(folder, card, name))
+    except safetensors.SafetensorError as error:
+        raise damaged(folder / name, error) from None
+    if not all(np.isfinite(array).all() for array in tensors.values()):
+        raise damaged(folder / name, "it holds numbers that are not finite")
+    return {key: array for key, array in tensors.items() if key != _SEAL}
+
+
+def tensor_bytes(tensors: Tensors) -> bytes:
+    return safetensors.numpy.save({key: array.copy(order="C") for key, array in tensors.items()})
+
+
+def write_sealed(location: Location, tensors: Tensors) -> None:
+    """Cells and checkpoints are written before any card, so they carry their own checksum."""
+    location.write(tensor_bytes({**tensors, _SEAL: _seal(location, tensors)}))
+
+
+def read_sealed(location: Location) -> Tensors | None:
+    """None if the file is missing or damaged."""
+    with suppress(FileNotFoundError, KeyError, safetensors.SafetensorError):
+        tensors = dict(safetensors.numpy.load(location.read()))
+        if np.array_equal(tensors.pop(_SEAL), _seal(location, tensors)):
+            return tensors
+    return None
+
+
+def _seal(location: Location, tensors: Tensors) -> Array:
+    return pack_json(digest(location.name, checksum(tensor_bytes(tensors))))
 
 
 def pack_json(value: object) -> Array:
@@ -103,5 +177,8 @@ def unpack_json(array: Array) -> Any:
 
 def read_types(folder: Location, card: Card) -> list[tuple[str, tuple[str, ...], int]]:
     """The training MWEs: category, lemmas in their commonest order, and count."""
-    rows = json.loads((folder / card.types_file).read())
-    return [(category, tuple(lemmas), count) for category, lemmas, count in rows]
+    try:
+        rows = json.loads(read_file(folder, card, card.types_file))
+        return [(category, tuple(lemmas), count) for category, lemmas, count in rows]
+    except (ValueError, TypeError) as error:
+        raise damaged(folder / card.types_file, error) from None

@@ -8,7 +8,16 @@ from vine_ray.features.vector_store import find_vectors
 from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import bundled_models
-from vine_ray.store.card import CARD_FILE, Card, Tensors, read_card, read_tensors
+from vine_ray.store.card import (
+    CARD_FILE,
+    Card,
+    Tensors,
+    damaged,
+    read_card,
+    read_file,
+    read_tensors,
+)
+from vine_ray.store.checks import require
 from vine_ray.store.model import Model
 
 # By name, so that a preset's libraries are imported only when it is used.
@@ -55,12 +64,21 @@ class SavedModel:
     def read(cls, model: Place, card: Card | None = None) -> "SavedModel":
         folder = model_folder(model)
         card = card or read_card(folder)
-        members = [read_tensors(folder / cell.file) for cell in card.cells]
-        return cls(folder, card, read_tensors(folder / card.tables_file), members)
+        if card.checksums:  # annotation does not use this file, but a model is whole or refused
+            read_file(folder, card, card.types_file)
+        members = [read_tensors(folder, card, cell.file) for cell in card.cells]
+        return cls(folder, card, read_tensors(folder, card, card.tables_file), members)
 
     def load(self, vectors: str | None = None) -> Model:
         needed = self.card.vectors
         if vectors is not None and needed is None:
             raise UserError(f"The model {self.folder} was trained without vectors: drop --vectors")
         found = find_vectors(needed, self.folder, vectors) if needed else None
-        return model_class(self.card)(self.card, self.tables, self.members, found)
+        kind = model_class(self.card)
+        check = resolve_name(f"{kind.__module__.rpartition('.')[0]}.checks:check")
+        try:
+            require(not (needed and found) or needed.size == found.size, "the vectors' size")
+            check(self.card, self.tables, self.members)
+            return kind(self.card, self.tables, self.members, found)
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            raise damaged(self.folder, f"{CARD_FILE} and the arrays disagree on {error}") from None

@@ -18,21 +18,35 @@ from vine_ray.evaluation.parseme import (
 from vine_ray.features.vector_store import describe_vectors
 from vine_ray.features.vectors import Vectors
 from vine_ray.storage.locations import Location, digest
-from vine_ray.store.card import CARD_FILE, Card, Cell, read_card, write_card, write_tensors
+from vine_ray.store.card import (
+    CARD_FILE,
+    Card,
+    Cell,
+    checksum,
+    damaged,
+    read_card,
+    read_sealed,
+    tensor_bytes,
+    write_card,
+)
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.profile import Profile
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes, category_matches
+from vine_ray.training.cells import CHECKPOINT, train_cell
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
-from vine_ray.training.recipe import Monitor, Prepared, Recipe, recipe_class
+from vine_ray.training.recipe import Prepared, Recipe, recipe_class
 
 # Raise this when the same data and settings would give other weights, so that cells are redone.
-_TRAINING_VERSION = 1
+_TRAINING_VERSION = 2
 
 
 class Plan:
-    """A cell's file is named by everything that shapes it, so one that exists is up to date."""
+    """A cell's file is named by everything that shapes it, and the others by their contents.
+
+    So a file that is whole is up to date, and none of the folder's last model is overwritten.
+    """
 
     def __init__(self, language: Language, models: Location) -> None:
         self.folder = models / language.name
@@ -53,6 +67,7 @@ class Plan:
             self.train.fingerprint,
             dev_fingerprint if kind.learns_from_dev else None,
             vectors.fingerprint if vectors else None,
+            kind.other_inputs(settings),
         )
         categories = _categories(language, self.train.mwes.categories)
         self.card = Card(
@@ -61,8 +76,6 @@ class Plan:
             settings=settings.model_dump(),
             categories=categories,
             cells=_cells(language, kind, categories, shared),
-            tables_file=f"tables-{shared}.safetensors",
-            types_file=f"mwes-{self.train.fingerprint}.json",
             data_fingerprint=digest(self.train.fingerprint, dev_fingerprint),
             train_size={
                 "sentences": len(self.train.table),
@@ -81,31 +94,41 @@ class Plan:
         try:
             return read_card(self.folder)
         except UserError as error:
-            raise UserError(f"{error}\nIt will not be overwritten: choose another --out") from None
+            advice = "It will not be overwritten: remove it, or choose another --out"
+            raise UserError(f"{error}\n{advice}") from None
 
     def missing_cells(self) -> list[Cell]:
-        present = self.folder.files()
-        return [cell for cell in self.card.cells if cell.file not in present]
+        return [cell for cell in self.card.cells if read_sealed(self.folder / cell.file) is None]
 
     def finished_card(self) -> Card | None:
-        """The saved card, if there is nothing to do."""
-        outcome = {"tuned", "dev_scores"}
-        same = self._before and self._before.model_dump(exclude=outcome) == self.card.model_dump(
-            exclude=outcome
-        )
-        return self._before if same and set(self.card.files) <= set(self.folder.files()) else None
+        """The saved card, if its model is the one wanted and is whole."""
+        outcome = {"tables_file", "types_file", "tuned", "dev_scores", "checksums"}
+        before = self._before
+        if before and before.model_dump(exclude=outcome) == self.card.model_dump(exclude=outcome):
+            with suppress(UserError):
+                return SavedModel.read(self.folder, before).card
+        return None
 
     def prepare(self) -> Prepared:
         vectors = Vectors(self.card.vectors.fingerprint) if self.card.vectors else None
         prepared = self.recipe.prepare(self.train, self.dev, vectors)
-        write_tensors(self.folder / self.card.tables_file, prepared.tables)
-        types = json.dumps(self.train.types(), ensure_ascii=False)
-        (self.folder / self.card.types_file).write(types.encode())
+        types = json.dumps(self.train.types(), ensure_ascii=False).encode()
+        self.card.tables_file = self._write("tables-{}.safetensors", tensor_bytes(prepared.tables))
+        self.card.types_file = self._write("mwes-{}.json", types)
         return prepared
+
+    def _write(self, pattern: str, data: bytes) -> str:
+        name = pattern.format(checksum(data)[:16])
+        (self.folder / name).write(data)
+        self.card.checksums[name] = checksum(data)
+        return name
 
     def finish(self, prepared: Prepared) -> Card:
         """Tune the ensemble, score it, and only then let it replace the folder's last model."""
         card = self.card
+        if lost := self.missing_cells():
+            raise damaged(self.folder / lost[0].file, "it changed during training")
+        card.checksums |= {c.file: checksum((self.folder / c.file).read()) for c in card.cells}
         if result := self.recipe.assess(SavedModel.read(self.folder, card), self.train, prepared):
             gold = result.sentences.mwes
             if card.categories != self.train.mwes.categories:
@@ -113,7 +136,8 @@ class Plan:
             scores = _dev_scores(result.sentences, gold, result.found.distinct(), result.seen)
             card.dev_scores = {**scores, **result.other_scores, "on": result.on}
         write_card(self.folder, card)
-        for name in set(self._before.files if self._before else []) - set(card.files):
+        stale = {name for name in self.folder.files() if name.startswith(CHECKPOINT)}
+        for name in stale.union(self._before.files if self._before else []) - set(card.files):
             if "/" not in name:
                 with suppress(OSError):
                     (self.folder / name).remove()
@@ -127,8 +151,7 @@ def train_here(language: Language, models: Location) -> Card:
         return card
     prepared = plan.prepare()
     for cell in plan.missing_cells():
-        weights = plan.recipe.train(prepared.examples, cell, Monitor())
-        write_tensors(plan.folder / cell.file, weights)
+        train_cell(plan.recipe, prepared.examples, cell, plan.folder)
     return plan.finish(prepared)
 
 

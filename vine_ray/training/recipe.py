@@ -74,6 +74,11 @@ class Recipe(ABC):
         self.card = card
 
     @classmethod
+    def other_inputs(cls, settings: Any) -> list[str]:
+        """Checksums of any files that the settings name, since these shape the weights too."""
+        return []
+
+    @classmethod
     def variant(cls, position: int) -> str:
         """How the cell with the seed at this position differs from the others."""
         return ""

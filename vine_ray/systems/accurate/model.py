@@ -27,6 +27,7 @@ from vine_ray.trees.crf import IMPOSSIBLE, SCORES, marginals
 from vine_ray.trees.forest import Forest
 
 ENCODER_CELL = "encoder"
+_NOT_WEIGHTS = "epoch", "encoder"
 _SOFTENING = 0.6  # fine-tuning leaves scores too sure of themselves; chosen on dev
 _BATCH_PIECES = {"cpu": 2048, "cuda": 65_536}
 
@@ -48,6 +49,9 @@ class AccurateSettings(FastSettings):
     def _same_from_anywhere(cls, name: str) -> str:
         return os.path.abspath(name) if os.path.isdir(name) else name
 
+    def of_encoder_scorers(self) -> FastSettings:
+        return self.model_copy(update={"hidden": self.encoder_hidden, "dropout": 0.3})
+
 
 class EncoderScorers(nn.Module):
     """The encoder's top, and two scorers: one that sees the lexicon, and one blind to it.
@@ -62,7 +66,7 @@ class EncoderScorers(nn.Module):
         self, encoder: Encoder, settings: AccurateSettings, features: int, categories: int
     ) -> None:
         super().__init__()
-        wider = settings.model_copy(update={"hidden": settings.encoder_hidden, "dropout": 0.3})
+        wider = settings.of_encoder_scorers()
         self.top = Top(encoder.upper)
         self.seeing, self.blind = (
             FastNetwork(wider, features, encoder.size, categories) for _ in range(2)
@@ -96,11 +100,9 @@ class AccurateModel(FastModel):
     def __init__(
         self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
     ) -> None:
-        plain = [n for n, cell in enumerate(card.cells) if cell.variant != ENCODER_CELL]
-        own = card.model_copy(update={"cells": [card.cells[n] for n in plain]})
-        super().__init__(own, tables, [members[n] for n in plain], vectors)
+        self._weights, *plain = members  # the encoder's cell comes first
+        super().__init__(card.model_copy(update={"cells": card.cells[1:]}), tables, plain, vectors)
         self.card, self._features = card, len(tables["feature_keys"])
-        [self._weights] = [weights for n, weights in enumerate(members) if n not in plain]
 
     @cached_property
     def _encoder(self) -> tuple[Encoder, EncoderScorers]:
@@ -112,7 +114,11 @@ class AccurateModel(FastModel):
                 f"'{settings.encoder}' is not the encoder that the model was trained on"
             )
         scorers = EncoderScorers(encoder, settings, self._features, len(self.card.categories))
-        scorers.load_state_dict({k: torch.tensor(self._weights[k]) for k in scorers.state_dict()})
+        weights = {k: torch.tensor(v) for k, v in self._weights.items() if k not in _NOT_WEIGHTS}
+        try:
+            scorers.load_state_dict(weights)
+        except RuntimeError as error:
+            raise UserError(f"The model is damaged: its encoder does not fit. {error}") from None
         fixed(scorers.top.to(device).layers.to(encoder.type))
         return encoder, scorers.requires_grad_(False).eval()
 

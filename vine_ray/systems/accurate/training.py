@@ -1,6 +1,8 @@
 """Fine-tune the top of an encoder, once for all of a language's categories and seeds."""
 
+import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +41,15 @@ class _Examples(Examples):
 class AccurateRecipe(FastRecipe):
     settings_class = AccurateSettings
     uses_gpu = True
+
+    @classmethod
+    def other_inputs(cls, settings: AccurateSettings) -> list[str]:
+        checksums = []
+        for path in sorted(Path(settings.encoder).glob("*")):
+            if path.suffix in (".safetensors", ".bin", ".json", ".txt", ".model"):
+                with path.open("rb") as file:
+                    checksums.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return checksums
 
     @classmethod
     def shared_cells(cls, categories: tuple[str, ...], first_seed: int) -> list[Cell]:

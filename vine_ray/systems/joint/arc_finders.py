@@ -15,6 +15,7 @@ from vine_ray.trees.forest import ROOT
 
 NO_MWE = -1
 LEAF = -1  # scikit-learn's mark for a missing child
+FEATURES = 2 * 6 + 1  # a count and a rate for each description of an arc, and its length
 _PAIR, _SHAPE = 0, -1
 
 

@@ -1,0 +1,57 @@
+"""Train one cell, from its last checkpoint if it has one."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from vine_ray.storage.failures import patiently
+from vine_ray.storage.locations import Location
+from vine_ray.store.card import Cell, Tensors, read_sealed, write_sealed
+from vine_ray.training.recipe import Monitor, Recipe
+
+_LOG = logging.getLogger(__name__)
+CHECKPOINT = "_checkpoint-"  # before the cell's file name, so that any later run finds it
+CHECKPOINT_SECONDS = float(os.environ.get("VINE_RAY_CHECKPOINT_SECONDS", 20))
+
+
+@dataclass(frozen=True)
+class CellProgress:
+    language: str
+    cell: str
+    epoch: int = 0
+    epochs: int = 0
+    loss: float = 0.0
+    done: bool = False
+
+
+def train_cell(
+    recipe: Recipe,
+    examples: Any,
+    cell: Cell,
+    folder: Location,
+    report: Callable[[CellProgress], object] = lambda _: None,
+    checkpoint_seconds: float = CHECKPOINT_SECONDS,
+) -> None:
+    """A cell that is already saved, as after a worker's restart, is only reported."""
+    target, checkpoint = folder / cell.file, folder / f"{CHECKPOINT}{cell.file}"
+    names, saved_at, first = (recipe.card.language, cell.label), time.monotonic(), True
+
+    def epoch_done(epoch: int, epochs: int, loss: float, state: Callable[[], Tensors]) -> None:
+        nonlocal saved_at, first
+        if first and epoch > 1:
+            _LOG.warning("%s %s: resumed after epoch %d", *names, epoch - 1)
+        first = False
+        if epoch < epochs and time.monotonic() - saved_at >= checkpoint_seconds:
+            patiently(lambda: write_sealed(checkpoint, state()))
+            saved_at = time.monotonic()
+        report(CellProgress(*names, epoch, epochs, loss))
+
+    if patiently(lambda: read_sealed(target)) is None:
+        monitor = Monitor(patiently(lambda: read_sealed(checkpoint)), epoch_done)
+        weights = recipe.train(examples, cell, monitor)
+        patiently(lambda: write_sealed(target, weights))
+    patiently(checkpoint.remove)
+    report(CellProgress(*names, done=True))
