@@ -78,9 +78,9 @@ def evaluate_attachment(gold: pa.Table, predicted: pa.Table) -> Attachment:
 
 
 def _relations(words: Words, numbers: dict[str, int]) -> Array:
-    names = [name.partition(":")[0] for name in words["deprel"].values.to_pylist()]
+    names = [name.partition(":")[0] for name in words.written("deprel").values.to_pylist()]
     codes = [numbers.setdefault(name, len(numbers)) for name in names]
-    return np.array(codes, np.int64)[words["deprel"].codes]
+    return np.array(codes, np.int64)[words.written("deprel").codes]
 
 
 def _groups(words: Words, arcs: Array) -> set[Span]:

@@ -51,7 +51,7 @@ class Spelling:
     """The two ways in which the scorer recognises an MWE in another corpus."""
 
     def __init__(self, words: Words) -> None:
-        self._lemmas, self._forms = words["lemma"].to_list(), words["form"].to_list()
+        self._lemmas, self._forms = (words.written(name).to_list() for name in ("lemma", "form"))
 
     def lemmas(self, span: Span) -> tuple[str, ...]:
         return tuple(sorted(self._lemmas[word] for word in span))

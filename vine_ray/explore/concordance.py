@@ -15,11 +15,13 @@ from vine_ray.explore.occurrences import (
     Selection,
     cut,
     no_labels,
+    normal_words,
     places,
     read_occurrences,
     surfaces,
 )
 from vine_ray.storage.listing import Source
+from vine_ray.table.normal import normal
 from vine_ray.table.schema import column_of, lengths_of, mask_of
 
 
@@ -35,8 +37,9 @@ class Hit:
 def matches(rows: pa.Table, query: str) -> Array:
     """The MWEs that have every word of the query, as a lemma or a form, in any order or case."""
     mwe = owners(offsets_of(lengths_of(rows["words"])))
-    spellings = [pc.utf8_lower(column_of(rows, name).flatten()) for name in ("lemmas", "forms")]
-    terms = pc.utf8_lower(pa.array(query.encode(errors="replace").decode().split(), pa.string()))
+    spellings = [pc.utf8_lower(strings.to_array()) for strings in normal_words(rows)]
+    words = query.encode(errors="replace").decode().split()
+    terms = pc.utf8_lower(pa.array(map(normal, words), pa.string()))
     wanted = np.ones(len(rows), bool)
     for term, count in Counter(terms.to_pylist()).items():
         same = np.logical_or(*[mask_of(pc.equal(spelling, term)) for spelling in spellings])
@@ -57,7 +60,8 @@ def search(sources: Iterable[Source], query: str, selection: Selection) -> Itera
 
 def _hits(found: Occurrences) -> Iterator[Hit]:
     rows = found.rows
-    columns = places(rows), rows["category"], rows["probability"], rows["words"], surfaces(rows)
+    written = surfaces(rows, column_of(rows, "forms"))
+    columns = places(rows), rows["category"], rows["probability"], rows["words"], written
     for position, values in enumerate(zip(*columns, strict=True)):
         place, category, probability, ids, surface = (value.as_py() for value in values)
         if found.sentences is None or found.sentence is None:

@@ -14,6 +14,7 @@ VARIANTS = 10
 
 def lexicon(tally: Tally, model: Provenance | None = None, min_frequency: int = 1) -> pa.Table:
     """A row for each type, the most frequent first."""
+    tally = tally.with_usual_lemmas(model.card.profile) if model else tally
     spellings = tally.spellings
     spellings = spellings.append_column(
         "gaps", pc.if_else(spellings["has_gap"], spellings["frequency"], 0)

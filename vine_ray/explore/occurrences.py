@@ -16,8 +16,9 @@ from vine_ray.formats.reading import parquet_at
 from vine_ray.storage.failures import reading
 from vine_ray.storage.listing import Source
 from vine_ray.table.mwes import category_matches
+from vine_ray.table.normal import normal_strings
 from vine_ray.table.schema import column_of, lengths_of, lists_of, mask_of
-from vine_ray.table.words import Words
+from vine_ray.table.words import Strings, Words, lemmas_or_forms
 
 GAP = "…"
 _PART_WORDS = 500_000
@@ -101,25 +102,27 @@ def read_occurrences(work: Part | Feed) -> Iterator[Occurrences]:
             yield Occurrences(table, int(words) if part.index == 0 else 0)
 
 
-def lemmas_of(rows: pa.Table) -> pa.Array:
-    """Each MWE's lemmas, with the form where a lemma is missing."""
-    lemmas, forms = column_of(rows, "lemmas"), column_of(rows, "forms").flatten().fill_null("_")
-    known = lemmas.flatten().fill_null("_")
-    return lists_of(offsets_of(lengths_of(lemmas)), pc.if_else(pc.equal(known, "_"), forms, known))
+def normal_words(rows: pa.Table) -> tuple[Strings, Strings]:
+    """The lemmas and the forms of all the MWEs' words, in the normal form."""
+    lemma, form = (Strings.of(column_of(rows, n).flatten()).normal() for n in ("lemmas", "forms"))
+    return lemmas_or_forms(lemma, form), form
+
+
+def by_mwe(rows: pa.Table, strings: Strings) -> pa.Array:
+    return lists_of(offsets_of(lengths_of(rows["words"])), strings.to_array())
 
 
 def lemma_keys(lemmas: pa.Array) -> pa.Array:
     """A string that is the same for the same lemmas, in any order and any case."""
-    offsets, lower = offsets_of(lengths_of(lemmas)), pc.utf8_lower(lemmas.flatten())
+    offsets, lower = offsets_of(lengths_of(lemmas)), pc.utf8_lower(normal_strings(lemmas.flatten()))
     flat = pa.table({"mwe": owners(offsets), "lemma": lower})
     order = pc.sort_indices(flat, [("mwe", "ascending"), ("lemma", "ascending")])
     return pc.binary_join(lists_of(offsets, lower.take(order)), "\t")
 
 
-def type_keys(rows: pa.Table) -> pa.Array:
+def type_keys(categories: pa.Array, lemmas: pa.Array) -> pa.Array:
     """An MWE's type is its category and its lemmas."""
-    keys = lemma_keys(lemmas_of(rows))
-    return pc.binary_join_element_wise(column_of(rows, "category"), keys, "\t")
+    return pc.binary_join_element_wise(categories, lemma_keys(lemmas), "\t")
 
 
 def after_gap(rows: pa.Table) -> Array:
@@ -130,9 +133,8 @@ def after_gap(rows: pa.Table) -> Array:
     return gap
 
 
-def surfaces(rows: pa.Table) -> pa.Array:
+def surfaces(rows: pa.Table, forms: pa.Array) -> pa.Array:
     """Each MWE's forms, with a mark for each gap."""
-    forms = column_of(rows, "forms")
     marks = pc.if_else(after_gap(rows), f"{GAP} ", "")
     marked = pc.binary_join_element_wise(marks, forms.flatten().fill_null("_"), "")
     return pc.binary_join(lists_of(offsets_of(lengths_of(forms)), marked), " ")

@@ -62,7 +62,7 @@ def _content_hash(text: str) -> str:
 def _type_records(types: pa.Table) -> list[Record]:
     top = first_of_each(types, "category", _MOST_FREQUENT, _TYPES_OF_A_CATEGORY)
     top = top.sort_by(_MOST_FREQUENT)[: _CATEGORIES * _TYPES_OF_A_CATEGORY]
-    keys = type_keys(top.append_column("forms", column_of(top, "lemmas")))
+    keys = type_keys(column_of(top, "category"), column_of(top, "lemmas"))
     return [
         {
             "type": clipped(key),

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from vine_ray.explore.occurrences import Occurrences, lemmas_of, places, type_keys
+from vine_ray.explore.occurrences import Occurrences, by_mwe, normal_words, places, type_keys
 from vine_ray.table.schema import sentence_table
 
 Record = dict[str, Any]
@@ -20,13 +20,14 @@ def clipped(text: str | None, limit: int = MAX_CHARACTERS) -> str:
 def mwes_by_sentence(sentences: pa.Table) -> list[list[Record]]:
     columns = {name: sentences[name] for name in sentences.column_names}
     found = Occurrences.of(sentence_table(columns))
+    lemmas = by_mwe(found.rows, normal_words(found.rows)[0])
     assert found.sentence is not None
     grouped: list[list[Record]] = [[] for _ in range(len(sentences))]
     for sentence, row, lemmas, key in zip(
         found.sentence.tolist(),
         found.rows.select(["words", "category", "probability"]).to_pylist(),
-        lemmas_of(found.rows).to_pylist(),
-        type_keys(found.rows).to_pylist(),
+        lemmas.to_pylist(),
+        type_keys(found.rows["category"].combine_chunks(), lemmas).to_pylist(),
         strict=True,
     ):
         grouped[sentence].append({**row, "lemmas": clipped(" ".join(lemmas)), "type": clipped(key)})

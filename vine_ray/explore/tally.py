@@ -1,7 +1,7 @@
 """Counts of MWE types that can be made for each part of a corpus and then added up."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +11,14 @@ from vine_ray.arrays import offsets_of, owners
 from vine_ray.explore import occurrences
 from vine_ray.explore.occurrences import Occurrences
 from vine_ray.features.hashing import hash_strings
-from vine_ray.table.schema import SCHEMA, column_of, lengths_of, mask_of, plain_schema
+from vine_ray.store.profile import Profile
+from vine_ray.table.schema import SCHEMA, column_of, lengths_of, lists_of, mask_of, plain_schema
+from vine_ray.table.words import Strings
 
 EXAMPLES = 3
 SEPARATOR = "\x1f"  # between lemmas, since Arrow cannot group by a list
 SHOWN_COLUMNS = "source doc_id sent_id line form lemma upos head deprel misc".split()
-_SPELLING = ["type", "category", "lemmas", "head", "variant", "has_gap"]
+_SPELLING = ["type", "category", "lemmas", "forms", "head", "variant", "has_gap"]
 _SUMS = ["frequency", "probability_sum", "probability_count"]
 _LEAST_WAITING_ROWS = 200_000
 
@@ -35,6 +37,11 @@ def first_of_each(table: pa.Table, key: str, order: list[tuple[str, str]], count
 
 def _distinct(table: pa.Table) -> pa.Table:
     return table.group_by(table.column_names, use_threads=False).aggregate([])
+
+
+def _joined(words: pa.Array) -> pa.Array:
+    safe = pc.replace_substring(words.flatten(), SEPARATOR, " ")
+    return pc.binary_join(lists_of(offsets_of(lengths_of(words)), safe), SEPARATOR)
 
 
 def shuffled(sentences: pa.Table) -> pa.Table:
@@ -60,16 +67,18 @@ class Tally:
     @classmethod
     def of(cls, found: Occurrences, sample_size: int = 0) -> "Tally":
         rows = found.rows
-        types, lemmas = occurrences.type_keys(rows), occurrences.lemmas_of(rows)
+        lemmas, forms = (occurrences.by_mwe(rows, each) for each in occurrences.normal_words(rows))
+        types = occurrences.type_keys(column_of(rows, "category"), lemmas)
         ids = column_of(rows, "words")
         mwe = owners(offsets_of(lengths_of(ids)))
         is_head = np.asarray(ids.flatten()) == np.asarray(rows["head"])[mwe]
         spellings = {
             "type": types,
             "category": rows["category"],
-            "lemmas": pc.binary_join(lemmas, SEPARATOR),
+            "lemmas": _joined(lemmas),
+            "forms": pc.utf8_lower(_joined(forms)),
             "head": lemmas.flatten().filter(pa.array(is_head)),
-            "variant": pc.utf8_lower(occurrences.surfaces(rows)),
+            "variant": pc.utf8_lower(occurrences.surfaces(rows, forms)),
             "has_gap": np.bincount(mwe, occurrences.after_gap(rows), len(rows)) > 0,
             "frequency": np.ones(len(rows), np.int64),
             "probability_sum": rows["probability"].cast(pa.float64()).fill_null(0),
@@ -125,6 +134,33 @@ class Tally:
             if waiting > max(held[0].size, _LEAST_WAITING_ROWS):
                 held, waiting = [cls.merged(held)], 0
         return cls.merged(held or [cls.of(Occurrences.of(SCHEMA.empty_table()))])
+
+    def with_usual_lemmas(self, profile: Profile) -> "Tally":
+        """Merge the types that differ only in how a lemmatiser treats function words."""
+        spellings = self.spellings.sort_by([("frequency", "descending"), ("forms", "ascending")])
+        lemmas, forms = (
+            pc.split_pattern(column_of(spellings, name), SEPARATOR) for name in ("lemmas", "forms")
+        )
+        offsets = offsets_of(lengths_of(lemmas))
+        # MWEs may be stored without tags. Their head, at least, is no function word.
+        heads = column_of(spellings, "head").take(owners(offsets))
+        doubtful = mask_of(pc.not_equal(lemmas.flatten(), heads))
+        usual = profile.usual_lemmas(
+            Strings.of(forms.flatten()), Strings.of(lemmas.flatten()), doubtful
+        )
+        lemmas = lists_of(offsets, usual.to_array())
+        old = column_of(spellings, "type")
+        new = occurrences.type_keys(column_of(spellings, "category"), lemmas)
+
+        def retyped(table: pa.Table) -> pa.Table:
+            """A type moves as a whole, to where its commonest spelling goes."""
+            moved = new.take(pc.index_in(column_of(table, "type"), old))
+            return table.set_column(table.column_names.index("type"), "type", moved)
+
+        spellings = spellings.drop_columns("lemmas").append_column("lemmas", _joined(lemmas))
+        others = ("inner_documents", "edge_documents", "examples")
+        tables = {name: retyped(getattr(self, name)) for name in others}
+        return self.merged([replace(self, spellings=retyped(spellings), **tables)])
 
     @property
     def size(self) -> int:

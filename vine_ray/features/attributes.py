@@ -16,7 +16,6 @@ from vine_ray.trees.forest import ROOT, Forest
 
 Attribute = tuple[Array, Array]
 CHILDREN, MORPHOLOGY = 6, 6
-_NO_LEMMA = hash_strings(pa.array(["_"]))[0]
 _AFFIXES = {"prefix2": 2, "prefix3": 3, "prefix5": 5, "suffix2": -2, "suffix3": -3, "suffix5": -5}
 _LENGTHS = np.array(list(_AFFIXES.values()))
 _DISTANCES = np.searchsorted(
@@ -35,13 +34,9 @@ def word_attributes(
     form, lemma = words["form"], words["lemma"]
     lower_forms, lower_lemmas = pc.utf8_lower(form.values), pc.utf8_lower(lemma.values)
     form_keys, lemma_keys = hash_strings(lower_forms), hash_strings(lower_lemmas)
-    lemma_codes, missing = lemma.codes, lemma_keys == _NO_LEMMA
-    if missing.any():
-        known = known_forms.rows(form_keys)
-        guessed = np.where(known == ABSENT, form_keys, np.append(their_lemmas, 0)[known])
-        lemma_codes = np.where(missing[lemma.codes], form.codes + len(lemma_keys), lemma.codes)
-        lemma_keys = np.append(lemma_keys, guessed)
-        lower_lemmas = pa.concat_arrays([lower_lemmas, lower_forms])
+    stand_ins = lemma.codes[words.lemmaless]
+    known = known_forms.rows(lemma_keys[stand_ins])
+    lemma_keys[stand_ins[known != ABSENT]] = their_lemmas[known[known != ABSENT]]
     affixes = _affixes(*string_buffers(lower_lemmas), _LENGTHS)
     relation, feats = words["deprel"], words["feats"]
     offsets, data = string_buffers(relation.values)
@@ -49,10 +44,10 @@ def word_attributes(
     return {
         "form": (form.codes, form_keys),
         "ending": (form.codes, _affixes(*string_buffers(lower_forms), _LENGTHS[3:4])[0]),
-        "lemma": (lemma_codes, lemma_keys),
-        **{name: (lemma_codes, keys) for name, keys in zip(_AFFIXES, affixes, strict=False)},
-        "spelling": (lemma_codes, affixes[-2]),
-        "shift": (lemma_codes, affixes[-1]),
+        "lemma": (lemma.codes, lemma_keys),
+        **{name: (lemma.codes, keys) for name, keys in zip(_AFFIXES, affixes, strict=False)},
+        "spelling": (lemma.codes, affixes[-2]),
+        "shift": (lemma.codes, affixes[-1]),
         "upos": _plain(words["upos"]),
         "xpos": _plain(words["xpos"]),
         "deprel": _plain(relation),

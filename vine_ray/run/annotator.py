@@ -1,11 +1,14 @@
 """Table in, table out: the one annotator behind the API, the command line and the actors."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +21,13 @@ from vine_ray.storage.locations import Location, digest
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.model import SCORES_COLUMN
 from vine_ray.table.mwes import category_matches, with_mwes
+from vine_ray.table.normal import normal
 from vine_ray.table.schema import NAMES, column_of, concatenate, with_columns
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import Forest, build_forest
+from vine_ray.trees.heads import check_heads
+
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,11 @@ class Annotator(Step):
     reads_labels = False
 
     def __init__(
-        self, saved: SavedModel, options: Options | None = None, entries: list[Entry] | None = None
+        self,
+        saved: SavedModel,
+        options: Options | None = None,
+        entries: list[Entry] | None = None,
+        as_written: bool | None = None,
     ) -> None:
         self.saved, self.options = saved, options or Options()
         self.card, options = saved.card, self.options
@@ -55,12 +66,16 @@ class Annotator(Step):
         self.entries = entries or []
         if self.entries:
             self.model.add_mwes(self.entries)
+        self._listed_lemmas = {lemma.lower() for _, lemmas in self.entries for lemma in lemmas}
+        self._as_written = _learnt_other_spelling(saved) if as_written is None else as_written
+        self._forests: WeakKeyDictionary[Words, tuple[Forest, int]] = WeakKeyDictionary()
+        self._said: set[tuple[str | None, str]] = set()
         self.part_words = self.model.batch_words
         self.words_per_second = self.model.words_per_second
         self.uses_gpu, self.thread_safe = self.model.uses_gpu, not self.model.uses_torch
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Annotator, (self.saved, self.options, self.entries)
+        return Annotator, (self.saved, self.options, self.entries, self._as_written)
 
     def identity(self) -> dict[str, Any]:
         return {
@@ -78,52 +93,77 @@ class Annotator(Step):
                 "for example, or give the raw text and --parser spacy:NAME"
             )
         if not self.options.force:
+            if self.model.needs_parse:
+                check_heads(words, self._forest(words)[1])
             self.card.profile.check(words, relations=self.model.needs_parse)
 
     def score(self, table: pa.Table) -> pa.Table:
         words = Words(table)
-        forest = build_forest(words.head_ids, words.offsets)[0]
-        return table.append_column(SCORES_COLUMN, self.model.heavy_scores(words, forest))
+        if not len(words):
+            return table
+        scores = self.model.heavy_scores(self._fitted(words), self._forest(words)[0])
+        return table.append_column(SCORES_COLUMN, scores)
 
     def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
+        """For a caller that writes no report, so what the words lack is logged, once a file."""
+        for gap, count in self._count_faults(words, counts).items():
+            source = words.given["source"][0].as_py()
+            if (source, gap) not in self._said:
+                self._said.add((source, gap))
+                _LOG.warning(
+                    "%s has %s (%d of %d words read so far): expect fewer MWEs to be found",
+                    *(source or "The input", gap.replace("_", " "), count, len(words)),
+                )
+        return self._in_batches(words)
+
+    def _in_batches(self, words: Words) -> pa.Table:
         table, batches = words.given, round(len(words) / self.model.batch_words)
         if SCORES_COLUMN in table.column_names:
-            return self._annotate(words, counts).drop_columns(SCORES_COLUMN)
+            return self._annotate(words).drop_columns(SCORES_COLUMN)
         if batches <= 1:
-            return self._annotate(words, counts)
+            return self._annotate(words)
         cuts = np.searchsorted(words.offsets, np.arange(batches) * len(words) // batches).tolist()
         slices = [table[start:stop] for start, stop in pairwise([*cuts, len(table)])]
-        return pa.concat_tables([self._annotate(Words(rows), counts) for rows in slices])
+        return pa.concat_tables([self._annotate(Words(rows)) for rows in slices])
 
     def begin(self, parts: Sequence[Words]) -> list[Pending]:
         """Small parts are labelled in one batch, if the model gives the same as for each alone."""
+
+        def finish(words: Words, mwes: pa.Array | None, counts: Counter[str]) -> pa.Table:
+            self._count_faults(words, counts)
+            return self._in_batches(words) if mwes is None else with_mwes(words.given, mwes)
+
         if len(parts) < 2 or self.model.uses_torch or not self.model.needs_parse:
-            return super().begin(parts)
+            return [partial(finish, words, None) for words in parts]
         joined = concatenate([words.given.select(NAMES) for words in parts])
-        labels = column_of(self(joined.combine_chunks()), "mwes")
+        labels = column_of(self._in_batches(Words(joined.combine_chunks())), "mwes")
         bounds = pairwise(offsets_of([len(words.given) for words in parts]))
-
-        def finish(words: Words, mwes: pa.Array, counts: Counter[str]) -> pa.Table:
-            self._forest(words, counts)
-            return with_mwes(words.given, mwes)
-
         return [
             partial(finish, words, labels[start:stop])
             for words, (start, stop) in zip(parts, bounds, strict=True)
         ]
 
-    def _forest(self, words: Words, counts: Counter[str]) -> Forest:
-        """The trees. `counts` gains what was wrong with them."""
-        forest, repairs = build_forest(words.head_ids, words.offsets)
-        if self.model.needs_parse:
-            headless = np.count_nonzero(words.head_ids < 0)
-            counts["repaired_heads"] += repairs
-            counts["missing_heads"] += int(headless - np.diff(words.offsets)[words.unparsed].sum())
-            counts["unparsed_sentences"] += int(words.unparsed.sum())
-        return forest
+    def _forest(self, words: Words) -> tuple[Forest, int]:
+        """The trees and the number of repairs, built once for checking, counting and labelling."""
+        if words not in self._forests:
+            self._forests[words] = build_forest(words.head_ids, words.offsets)
+        return self._forests[words]
 
-    def _annotate(self, words: Words, counts: Counter[str]) -> pa.Table:
-        prediction = self.model.predict(words, self._forest(words, counts))
+    def _fitted(self, words: Words) -> Words:
+        return self.card.profile.fitted(words, self._listed_lemmas, as_written=self._as_written)
+
+    def _count_faults(self, words: Words, counts: Counter[str]) -> Counter[str]:
+        """`counts` gains what is wrong with the trees, and the gaps. Returns the gaps alone."""
+        if self.model.needs_parse:
+            counts["repaired_heads"] += self._forest(words)[1]
+            counts["missing_heads"] += words.missing_heads
+            counts["unparsed_sentences"] += int(words.unparsed.sum())
+        gaps = self.card.profile.gaps(words, relations=self.model.needs_parse)
+        counts.update(gaps)
+        return gaps
+
+    def _annotate(self, words: Words) -> pa.Table:
+        prediction = self.model.predict(self._fitted(words), self._forest(words)[0])
         mwes, skipped = prediction.mwes.distinct(), words.unreadable
         wanted = ~(mwes.probability < np.float32(self.options.min_probability))
         if self.options.categories:
@@ -134,3 +174,11 @@ class Annotator(Step):
             wanted &= ~skipped[mwes.sentences(words.offsets)]
         table = with_mwes(words.given, mwes.take(wanted).to_column(words.offsets, skipped))
         return with_columns(table, **prediction.columns)
+
+
+def _learnt_other_spelling(saved: SavedModel) -> bool:
+    """Whether the model dates from before the normal form, and relies on words that it changes."""
+    relied_on = " ".join(saved.card.profile.common_words)
+    with suppress(FileNotFoundError):
+        relied_on += (saved.folder / saved.card.types_file).read().decode(errors="replace")
+    return normal(relied_on) != relied_on

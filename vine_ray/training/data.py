@@ -82,10 +82,10 @@ class Labelled:
 
     def types(self) -> list[tuple[str, tuple[str, ...], int]]:
         """Each MWE type: its category, its lemmas in their commonest order, and its count."""
-        lemmas, forms = self.words["lemma"].to_list(), self.words["form"].to_list()
+        lemmas = self.words["lemma"].to_list()
         orders: defaultdict[tuple[str, ...], Counter[tuple[str, ...]]] = defaultdict(Counter)
         for category, span in self.mwes.spans():
-            spelt = tuple(forms[word] if lemmas[word] == "_" else lemmas[word] for word in span)
+            spelt = tuple(lemmas[word] for word in span)
             orders[category, *sorted(spelt)][spelt] += 1
         return [
             (key[0], seen.most_common(1)[0][0], seen.total())

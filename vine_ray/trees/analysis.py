@@ -26,7 +26,7 @@ class Analysis:
     @classmethod
     def of(cls, words: Words) -> "Analysis":
         head = build_forest(words.head_ids, words.offsets)[0].head.astype(np.int64)
-        return cls(words.offsets, head, words["deprel"], Mwes.from_table(words.table))
+        return cls(words.offsets, head, words.written("deprel"), Mwes.from_table(words.table))
 
     def head_ids(self) -> Array:
         first = np.repeat(self.offsets[:-1], np.diff(self.offsets))

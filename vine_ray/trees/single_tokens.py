@@ -120,7 +120,7 @@ def _token(members: list[Row], top: Row, contents: _Contents) -> Row:
 def from_tokens(table: pa.Table) -> pa.Table:
     """Split the tokens again. A token's arc and dependents go to the word that headed it."""
     words = Words(table)
-    misc = words["misc"]
+    misc = words.written("misc")
     marked = np.flatnonzero(mask_of(pc.match_substring(misc.values, _KEY))[misc.codes])
     tokens = {
         word: _contents(found[1], words, word)
@@ -174,7 +174,7 @@ class _Edit:
         self.offsets = np.searchsorted(source, words.offsets)
         self.rows: dict[int, Row] = {}
         self.ranges: list[Range] = []
-        self._old = {name: words[name].values.take(words[name].codes) for name in _FIELDS}
+        self._old = {name: words.written(name).to_array() for name in _FIELDS}
         others = column_of(words.table, "other_fields")
         self._has_others = self.changed & (lengths_of(others) > 0)
         if self._has_others.any():

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from vine_ray.arrays import Array
 from vine_ray.features.vectors import Vectors
@@ -75,14 +73,9 @@ class FastModel(Model):
 
 
 def dense_inputs(words: Words, chosen: Array, vectors: Vectors | None) -> tuple[Array, Array]:
-    """The distinct vectors of the chosen words' lemmas (or forms, if none), and each word's."""
+    """The distinct vectors of the chosen words' lemmas, and each word's."""
     if vectors is None:
         return np.zeros((1, 0), np.float32), np.zeros(len(chosen), np.int64)
-    lemma, form = words["lemma"], words["form"]
-    missing = np.asarray(pc.equal(lemma.values, "_"))[lemma.codes[chosen]]
-    codes = np.where(missing, form.codes[chosen] + len(lemma.values), lemma.codes[chosen])
-    distinct, position = np.unique(codes, return_inverse=True)
-    directions, row = vectors.directions(
-        pa.concat_arrays([lemma.values, form.values]).take(distinct)
-    )
+    distinct, position = np.unique(words["lemma"].codes[chosen], return_inverse=True)
+    directions, row = vectors.directions(words["lemma"].values.take(distinct))
     return _VECTOR_LENGTH * directions, row[position]

@@ -35,10 +35,8 @@ def keys_of(strings: Strings) -> Array:
 
 
 def lemma_keys(words: Words) -> Array:
-    """Without case. A word with no lemma has its form."""
-    form, lemma = words["form"], words["lemma"]
-    keys = [keys_of(Strings(pc.utf8_lower(s.values), s.codes)) for s in (form, lemma)]
-    return np.where(np.asarray(pc.equal(lemma.values, "_"))[lemma.codes], *keys)
+    """Without case."""
+    return keys_of(Strings(pc.utf8_lower(words["lemma"].values), words["lemma"].codes))
 
 
 def tagged_nodes(words: Words) -> Array:
