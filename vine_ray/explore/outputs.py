@@ -43,6 +43,8 @@ def make_lexicon(
         target = OneFile(out, sources, {})
     provenance = Provenance.find(model, _job_reports(sources))
     tally = survey(sources, selection, **where)
+    if provenance:
+        tally = tally.with_usual_lemmas(provenance.card.profile)[0]
     types = lexicon(tally, provenance, min_frequency)
     if out:
         with target.writing({"words": tally.words, "types": len(types)}) as stream:

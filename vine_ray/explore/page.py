@@ -23,10 +23,11 @@ _MOST_FREQUENT = [("frequency", "descending")]
 def render_page(
     title: str, tally: Tally, model: Provenance | None = None, comparison: Record | None = None
 ) -> bytes:
+    tally, moved = tally.with_usual_lemmas(model.card.profile) if model else (tally, {})
     types = lexicon(tally, model)
     categories = summed(types, ["category"], ["frequency"]).sort_by(_MOST_FREQUENT)
     sample = tally.sample.sort_by([("source", "ascending"), ("line", "ascending")])
-    data = {
+    data: Record = {
         "categories": [
             {"name": clipped(row["category"]), "count": row["frequency"]}
             for row in categories[:_CATEGORIES].to_pylist()
@@ -34,6 +35,9 @@ def render_page(
         "types": _type_records(types),
         **(comparison or {"sentences": sentence_records(sample, mwes_by_sentence(sample))}),
     }
+    for sentence in data["sentences"]:
+        for mwe in sentence["mwes"]:
+            mwe["type"] = moved.get(mwe["type"], mwe["type"])
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     style = (_ASSETS / "report.css").read_text("utf-8")
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_ASSETS), autoescape=True)

@@ -23,14 +23,14 @@ def mwes_by_sentence(sentences: pa.Table) -> list[list[Record]]:
     lemmas = by_mwe(found.rows, normal_words(found.rows)[0])
     assert found.sentence is not None
     grouped: list[list[Record]] = [[] for _ in range(len(sentences))]
-    for sentence, row, lemmas, key in zip(
+    for sentence, row, spelt, key in zip(
         found.sentence.tolist(),
         found.rows.select(["words", "category", "probability"]).to_pylist(),
         lemmas.to_pylist(),
         type_keys(found.rows["category"].combine_chunks(), lemmas).to_pylist(),
         strict=True,
     ):
-        grouped[sentence].append({**row, "lemmas": clipped(" ".join(lemmas)), "type": clipped(key)})
+        grouped[sentence].append({**row, "lemmas": clipped(" ".join(spelt)), "type": clipped(key)})
     return grouped
 
 

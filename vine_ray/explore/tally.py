@@ -135,8 +135,11 @@ class Tally:
                 held, waiting = [cls.merged(held)], 0
         return cls.merged(held or [cls.of(Occurrences.of(SCHEMA.empty_table()))])
 
-    def with_usual_lemmas(self, profile: Profile) -> "Tally":
-        """Merge the types that differ only in how a lemmatiser treats function words."""
+    def with_usual_lemmas(self, profile: Profile) -> tuple["Tally", dict[str, str]]:
+        """Merge the types that differ only in how a lemmatiser treats function words.
+
+        Also returns the new key of each type that moved.
+        """
         spellings = self.spellings.sort_by([("frequency", "descending"), ("forms", "ascending")])
         lemmas, forms = (
             pc.split_pattern(column_of(spellings, name), SEPARATOR) for name in ("lemmas", "forms")
@@ -160,7 +163,11 @@ class Tally:
         spellings = spellings.drop_columns("lemmas").append_column("lemmas", _joined(lemmas))
         others = ("inner_documents", "edge_documents", "examples")
         tables = {name: retyped(getattr(self, name)) for name in others}
-        return self.merged([replace(self, spellings=retyped(spellings), **tables)])
+        spellings = retyped(spellings)
+        moves = pa.table({"old": old, "new": spellings["type"]})
+        moves = moves.filter(pc.not_equal(moves["old"], moves["new"])).to_pylist()
+        merged = self.merged([replace(self, spellings=spellings, **tables)])
+        return merged, {move["old"]: move["new"] for move in moves}
 
     @property
     def size(self) -> int:
