@@ -1,6 +1,7 @@
-"""Rebuild the bundled models: .venv/bin/python scripts/build_models.py DATA [NAME...]
+"""Rebuild the bundled models: .venv/bin/python scripts/build_models.py [--scores] DATA [NAME...]
 
 DATA holds PARSEME 1.1 as de-ud/, fr/, pl/, pl-ud/ and en/, each with train, dev, test.cupt.gz.
+With --scores, the models stay as they are, and only about.json is written again.
 """
 
 import shutil
@@ -11,8 +12,11 @@ from pathlib import Path
 import conllu
 
 import vine_ray
+from vine_ray.evaluation.parseme import Seen, Spelling, spans_by_category, spans_of
 from vine_ray.formats.interchange import to_conllu
-from vine_ray.store.bundled import ABOUT_FILE, FOLDER, About
+from vine_ray.store.bundled import ABOUT_FILE, ALL_CATEGORIES, FOLDER, About
+from vine_ray.table.mwes import Mwes
+from vine_ray.table.words import Words
 
 MWE = "parseme:mwe"
 RENAMED = {
@@ -114,20 +118,41 @@ def modernised(source, target):
     return target
 
 
-def build(name, data, scratch):
-    train, dev, test = (
-        folder and data / folder / f"{part}.cupt.gz"
-        for folder, part in zip(FOLDERS[name], ("train", "dev", "test"), strict=True)
-    )
+def recalls(train, gold, predicted):
+    """The recall of seen and of unseen MWEs, by category and in all."""
+    seen, spelling = Seen(train).lemmas, Spelling(Words(gold))
+    expected, found = Mwes.from_table(gold), spans_of(Mwes.from_table(predicted))
+    groups = {ALL_CATEGORIES: spans_of(expected), **spans_by_category(expected)}
+    figures = {"seen": {}, "unseen": {}}
+    for category, spans in sorted(groups.items()):
+        known = {span for span in spans if spelling.lemmas(span) in seen}
+        for kind, subset in (("seen", known), ("unseen", spans - known)):
+            if subset:
+                recall = round(len(subset & found) / len(subset), 4)
+                figures[kind][category] = {"gold": len(subset), "recall": recall}
+    return figures
+
+
+def trained(name, train, dev, scratch):
     if name == "de":
         train, dev = (
             modernised(train, scratch / "train.cupt"),
             modernised(dev, scratch / "dev.cupt"),
         )
     shutil.rmtree(FOLDER / name, ignore_errors=True)
-    model = vine_ray.train(name, train, dev=dev or (), out=FOLDER)
-    score = vine_ray.evaluate(test, model.annotate_table(test)).mwe
+    return vine_ray.train(name, train, dev=dev or (), out=FOLDER)
+
+
+def build(name, data, scratch, only_scores):
+    train, dev, test = (
+        folder and data / folder / f"{part}.cupt.gz"
+        for folder, part in zip(FOLDERS[name], ("train", "dev", "test"), strict=True)
+    )
+    model = vine_ray.load(FOLDER / name) if only_scores else trained(name, train, dev, scratch)
+    predicted = model.annotate_table(test)
+    score = vine_ray.evaluate(test, predicted).mwe
     figures = {key: round(getattr(score, key), 4) for key in ("precision", "recall", "f1")}
+    figures |= recalls(vine_ray.read(train), vine_ray.read(test), predicted)
     about = About(**ABOUT[name], test_scores={"corpus": f"PARSEME 1.1 {name} test", **figures})
     (FOLDER / name / ABOUT_FILE).write_text(
         about.model_dump_json(indent=1) + "\n", encoding="utf-8"
@@ -140,6 +165,7 @@ def build(name, data, scratch):
 
 
 if __name__ == "__main__":
+    data, *names = (argument for argument in sys.argv[1:] if argument != "--scores")
     with tempfile.TemporaryDirectory() as folder:
-        for language in sys.argv[2:] or FOLDERS:
-            build(language, Path(sys.argv[1]), Path(folder))
+        for language in names or FOLDERS:
+            build(language, Path(data), Path(folder), "--scores" in sys.argv)

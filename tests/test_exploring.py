@@ -5,8 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import vine_ray
+from tests.helpers import sentence as tagged_sentence
 from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.locations import Location
+from vine_ray.store.bundled import ALL_CATEGORIES, bundled_models, read_about
 
 
 @pytest.fixture
@@ -62,7 +64,7 @@ def test_lexicon_agrees_with_counting_by_hand(annotate, lexicon):
         assert row["examples"] == list(dict.fromkeys(mwe["sent_id"] for mwe in found))[:3]
     [walk] = [row for row in types if row["lemmas"] == ["take", "walk"]]
     assert (walk["head"], walk["variants"], walk["in_training"]) == ("take", ["took … walk"], True)
-    assert walk["model_recall"] > 0.8
+    assert walk["model_recall"] is None  # it has only dev scores, which it was tuned on
 
 
 def test_parts_formats_and_ray_give_the_same_lexicon(annotate, lexicon, command, tmp_path):
@@ -87,7 +89,8 @@ def test_filters(annotate, lexicon):
 
 def test_the_model_is_found_or_named(annotate, cli, lexicon, model, tmp_path):
     output = annotate("out")
-    assert "for MWEs that training did not have" in cli("lexicon", output).out
+    printed = cli("lexicon", output).out
+    assert "recall is not known" in printed and "%" not in printed
     (output / "_SUCCESS").unlink()
     assert "is incomplete" in cli("lexicon", output).err
     new = sentence(tmp_path / "new.cupt", ["bite", "dust"], ["1:VID", "1"])
@@ -107,9 +110,25 @@ def test_a_lexicon_is_safe_and_comes_back_as_a_list(cli, tmp_path, name):
             assert not any(cell.startswith(tuple("=+-@")) for r in csv.reader(file) for cell in r)
 
 
-def test_annotation_takes_a_lexicon_back(cli, model, sample, tmp_path):
-    cli("lexicon", sample / "train.cupt", "--out", tmp_path / "types.csv")
-    assert vine_ray.load(model, lexicon=tmp_path / "types.csv").annotate(sample / "test.cupt")
+def test_annotation_takes_a_lexicon_back(cli, model, tmp_path):
+    source = tmp_path / "kettle.cupt"
+    words = "She she PRON 2 nsubj", "painted paint VERB 0 root 1:VID", "a a DET 4 det"
+    source.write_text(tagged_sentence(*words, "kettle kettle NOUN 2 obj 1"))
+    cli("lexicon", source, "--out", tmp_path / "types.csv")
+    assert vine_ray.load(model).annotate(source) == []
+    [found] = vine_ray.load(model, lexicon=tmp_path / "types.csv").annotate(source)
+    assert (found.category, found.lemmas) == ("VID", ("paint", "kettle"))
+
+
+def test_a_bundled_models_recall_is_that_on_test(cli, lexicon, tmp_path):
+    scores = read_about(bundled_models()["en"]).test_scores
+    source = sentence(tmp_path / "new.cupt", ["zig", "zag"], ["1:VID", "1"])
+    assert lexicon(source, "--model", "en")[0]["model_recall"] == scores.unseen["VID"].recall
+    seen, unseen = scores.seen[ALL_CATEGORIES], scores.unseen[ALL_CATEGORIES]
+    printed = cli("lexicon", source, "--model", "en").out
+    assert f"en test is {seen.recall:.0%} (of {seen.gold})" in printed
+    overall = (seen.recall * seen.gold + unseen.recall * unseen.gold) / (seen.gold + unseen.gold)
+    assert overall == pytest.approx(scores.recall, abs=0.001)
 
 
 @pytest.mark.parametrize(("name", "out"), [("lexicon", "types.csv"), ("report", "page.html")])

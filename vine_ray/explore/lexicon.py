@@ -14,7 +14,6 @@ VARIANTS = 10
 
 def lexicon(tally: Tally, model: Provenance | None = None, min_frequency: int = 1) -> pa.Table:
     """A row for each type, the most frequent first."""
-    tally = tally.with_usual_lemmas(model.card.profile) if model else tally
     spellings = tally.spellings
     spellings = spellings.append_column(
         "gaps", pc.if_else(spellings["has_gap"], spellings["frequency"], 0)
@@ -64,7 +63,7 @@ def lexicon(tally: Tally, model: Provenance | None = None, min_frequency: int = 
 def _coverage(
     lemmas: pa.Array, categories: list[str], model: Provenance | None
 ) -> tuple[pa.Array, pa.Array]:
-    """Whether training had each type, and the dev recall of such types in its category."""
+    """Whether training had each type, and the test recall of such types in its category."""
     if model is None:
         return pa.nulls(len(lemmas), pa.bool_()), pa.nulls(len(lemmas), pa.float64())
     known = pc.is_in(lemma_keys(lemmas), model.trained_keys)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from vine_ray.errors import UserError
 from vine_ray.explore.occurrences import lemma_keys
 from vine_ray.storage.locations import Location
+from vine_ray.store.bundled import ALL_CATEGORIES, HeldOutScores, read_about
 from vine_ray.store.card import Card, read_card, read_types
 from vine_ray.store.loading import model_folder
 from vine_ray.table.schema import STRINGS
@@ -23,6 +24,7 @@ _LOG = logging.getLogger(__name__)
 class Provenance:
     card: Card
     trained_keys: pa.Array
+    test_scores: HeldOutScores | None  # the card's dev scores will not do: they were tuned on
 
     @classmethod
     def find(cls, model: str | None, job_reports: Sequence[dict[str, Any]]) -> "Provenance | None":
@@ -47,26 +49,30 @@ class Provenance:
             lemmas = [lemmas for _, lemmas, _ in read_types(folder, card)]
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise UserError(f"{folder / card.types_file} is damaged: {error}") from None
-        return cls(card, lemma_keys(pa.array(lemmas, STRINGS)))
+        about = read_about(folder)
+        return cls(
+            card, lemma_keys(pa.array(lemmas, STRINGS)), about.test_scores if about else None
+        )
 
-    def recall(self, seen: bool, category: str | None = None) -> tuple[float | None, int]:
-        """Dev recall of MWEs that training had or had not, and how many MWEs it rests on."""
-        scores = self.card.dev_scores
-        if category is None:
-            found = scores.get("subsets", {}).get("Seen-in-train" if seen else "Unseen-in-train")
-        else:
-            found = scores.get("categories", {}).get(category, {}).get("seen" if seen else "unseen")
-        return (found["recall"], found["gold"]) if found and found["gold"] else (None, 0)
+    def recall(self, seen: bool, category: str = ALL_CATEGORIES) -> tuple[float | None, int]:
+        """Test recall of MWEs that training had or had not, and how many MWEs it rests on."""
+        if self.test_scores is None:
+            return None, 0
+        found = (self.test_scores.seen if seen else self.test_scores.unseen).get(category)
+        return (found.recall, found.gold) if found else (None, 0)
 
     def caveat(self) -> str:
-        if not self.card.dev_scores:
-            return "The model has no dev scores, so its recall is not known."
+        advice = "Expect new types to be undercounted."
+        if self.test_scores is None or not (self.test_scores.seen or self.test_scores.unseen):
+            return (
+                "The model has no test scores, so its recall is not known: `vine-ray evaluate "
+                f"--train` measures it on labelled text that it was not tuned on. {advice}"
+            )
         shares = []
         for seen, kind in ((True, "training had"), (False, "training did not have")):
             recall, count = self.recall(seen)
             share = "unknown" if recall is None else f"{recall:.0%} (of {count:,})"
             shares.append(f"{share} for MWEs that {kind}")
         return (
-            f"The model's recall on {self.card.dev_scores['on']} is {' and '.join(shares)}. "
-            "Expect new types to be undercounted."
+            f"The model's recall on {self.test_scores.corpus} is {' and '.join(shares)}. {advice}"
         )

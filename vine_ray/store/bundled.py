@@ -10,6 +10,12 @@ from vine_ray.store.card import CARD_FILE
 
 FOLDER = Path(__file__).parent.parent / "bundled"
 ABOUT_FILE = "about.json"
+ALL_CATEGORIES = "*"
+
+
+class Recall(BaseModel):
+    gold: int  # how many MWEs it rests on
+    recall: float
 
 
 class HeldOutScores(BaseModel):
@@ -17,6 +23,9 @@ class HeldOutScores(BaseModel):
     precision: float
     recall: float
     f1: float
+    # Of MWEs that training had and had not: by category, and for all under ALL_CATEGORIES.
+    seen: dict[str, Recall] = {}
+    unseen: dict[str, Recall] = {}
 
 
 class About(BaseModel):
