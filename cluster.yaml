@@ -1,5 +1,6 @@
 # An AWS cluster for vine-ray. From the root of a checkout: ray up cluster.yaml
-# Set the region and the instance profile first. docs/cluster.md has the steps.
+# Set the region, and make the instance profiles and the spot role, first.
+# docs/cluster.md has the steps.
 cluster_name: vine-ray
 max_workers: 64
 upscaling_speed: 2.0
@@ -21,7 +22,9 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m7i.2xlarge
-      # Ray's default image for the region is used unless ImageId is set.
+      # Ubuntu 24.04 with NVIDIA's driver, in any region. Ray's default is Ubuntu 18.04, which is
+      # too old for torch and pyarrow.
+      ImageId: &image resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
       IamInstanceProfile: {Name: vine-ray-head}
       MetadataOptions: {HttpTokens: required, HttpPutResponseHopLimit: 2}
       BlockDeviceMappings: &disk
@@ -35,6 +38,7 @@ available_node_types:
     resources: {CPU: 16}
     node_config:
       <<: &worker
+        ImageId: *image
         InstanceMarketOptions: {MarketType: spot}
         IamInstanceProfile: {Name: vine-ray-worker}
         MetadataOptions: {HttpTokens: required, HttpPutResponseHopLimit: 2}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from tests.servers import Minio
+from tests.servers import Minio, Web
 from vine_ray.cli.main import main
 from vine_ray.cli.sample import synthetic_corpus
 from vine_ray.cluster.runtime import LOOPBACK
@@ -50,6 +50,14 @@ def minio(isolated, tmp_path_factory):
     os.environ.update(server.environment)
     yield server
     server.stop()
+
+
+@pytest.fixture
+def web(tmp_path):
+    """A real web server for `tmp_path`."""
+    with Web(tmp_path) as server:
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -94,6 +97,28 @@ class Minio:
 
     def stop(self):
         kill_tree(self.process)
+
+
+class Web(ThreadingHTTPServer):
+    """Serves a folder, with no ranges. `?file=NAME` picks a file. `refusals` are sent first."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def send_head(self):
+            if self.server.refusals:
+                return self.send_error(self.server.refusals.pop())
+            self.path = self.path.partition("?file=")[2].partition("&")[0] or self.path
+            return super().send_head()
+
+        def log_message(self, *_):
+            pass
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), partial(self.Handler, directory=folder))
+        self.url, self.refusals = f"http://127.0.0.1:{self.server_port}", []
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def handle_error(self, *_):
+        """Clients may hang up as soon as they have read enough."""
 
 
 class Cluster:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from vine_ray.run.step import Step
 
 _SHOWN_UNREADABLE = 20
+_MOST_PART_WORDS = 10_000_000  # a part may be twice this, and its text must stay under 2 GB
 
 Out = Annotated[
     str, typer.Option(help="A .cupt, .conllu or .parquet file, or else a folder of parts.")
@@ -39,7 +40,9 @@ Columns = Annotated[
     ),
 ]
 Representation = Literal["column", "tokens", "dummy", "labels"]
-PartWords = Annotated[int | None, typer.Option(min=1, help="About how many words make a part.")]
+PartWords = Annotated[
+    int | None, typer.Option(min=1, max=_MOST_PART_WORDS, help="About how many words make a part.")
+]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Check inputs, model and output, and estimate the time.")
 ]
@@ -169,7 +172,7 @@ def _run(
         with job_progress() as show:
             report = job.run(workers=workers, use_ray=use_ray, report=show)
         _summarise(report, str(job.out))
-    if failures := report["failures"]:
+    if failures := report["failures"] + job.listing.failures * dry_run:
         outcome = (
             "" if dry_run else f"\n{job.out} is {'not written' if job.one_file else 'incomplete'}."
         )

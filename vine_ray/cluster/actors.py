@@ -5,6 +5,7 @@ import logging
 import pickle
 import uuid
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -50,14 +51,16 @@ def actor_pool(tasks: int | None, limit: int | None, *, gpu: bool = False) -> di
     }
 
 
-def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> Generator[Outcome]:
+def run_on_actors(
+    worker: Worker, tasks: Sequence[Task], limit: int | None, gpus: int
+) -> Generator[Outcome]:
     """Actors read and write storage themselves: only tasks and receipts cross the object store."""
     context = quiet_context()
     context.target_max_block_size = 1  # pass each piece of a feed on as soon as it is read
     expected = max(nodes.cluster_size(), _ACTORS_WHEN_SCALING * nodes.has_dedicated_head())
     tasks = _share_large_feeds(tasks, min(expected, limit or expected))
     feeds = sum(task.shared for task in tasks)
-    name, gpus = uuid.uuid4().hex, nodes.cluster_size("GPU") * worker.step.uses_gpu
+    name = uuid.uuid4().hex
     desk = (
         ray.remote(Desk).options(name=name, **nodes.on_driver_node()).remote(pickle.dumps(worker))
     )
@@ -89,8 +92,9 @@ def run_on_actors(worker: Worker, tasks: Sequence[Task], limit: int | None) -> G
                 **pool,
             )
         batches = dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
-        for batch in batches:
-            yield from map(pickle.loads, batch["task"].to_pylist())
+        with nodes.announcing_waits("GPU" if gpus else "CPU"), closing(iter(batches)) as results:
+            for batch in results:
+                yield from map(pickle.loads, batch["task"].to_pylist())
     ray.kill(desk)
 
 
@@ -159,7 +163,7 @@ class _Actor:
             problem = (
                 f"{task.label} crashed its worker {_CRASHES} times. Try a smaller --part-words"
             )
-            return [self._work(Task({}, failures={str(task.parts[0].source.location): problem}))]
+            return [self._work(Task({}, failures={task.parts[0].source.key: problem}))]
         result = self._work(task)
         self._desk.finish.remote(key)
         return [result]
@@ -168,6 +172,7 @@ class _Actor:
 def map_on_cluster(function: Any, items: Sequence[Any]) -> list[Any]:
     remote = ray.remote(max_retries=-1)(lambda item: function(item))
     try:
-        return list(ray.get([remote.remote(item) for item in items]))
+        with nodes.announcing_waits():
+            return list(ray.get([remote.remote(item) for item in items]))
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None

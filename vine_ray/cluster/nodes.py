@@ -108,7 +108,8 @@ def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
         if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")
     ]
     others = others or [{"num_cpus": 1}] * has_dedicated_head()
-    one_per_folder = {path.parent: path for path in inputs if path.is_local}
+    stored = (path.stored_in for path in inputs)
+    one_per_folder = {path.parent: path for path in stored if path.is_local}
     wanted = {path.url: path for path in one_per_folder.values()}
     if not others or not (wanted or out.is_local):
         return
@@ -118,7 +119,7 @@ def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
         wanted[marker.url] = out
         probe = ray.remote(_first_missing)
         for answer in [probe.options(**node).remote(list(wanted)) for node in others]:
-            with suppress(ray.exceptions.RayError):  # a node that has just been lost
+            with announcing_waits(), suppress(ray.exceptions.RayError):  # a node was just lost
                 if missing := ray.get(answer):
                     raise UserError(
                         f"The cluster's workers cannot see {wanted[missing]}. "

@@ -34,7 +34,7 @@ def survey(
         use_ray = runtime.in_ray_job() or (many_cores and words > _WORDS_WORTH_RAY)
     count = partial(_count, selection, sample_size)
     if use_ray:
-        with runtime.ray_session():
+        with runtime.ray_session(), nodes.announcing_waits():
             tasks = max(round(words / _WORDS_IN_A_TASK), workers or nodes.cluster_size(), 1)
             tally = Tally.total(_on_ray(count, list(cut(sources)), tasks, workers))
     else:

@@ -1,6 +1,8 @@
 """The bytes of an output file, in any format."""
 
 import io
+import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Literal
 
@@ -11,6 +13,7 @@ from vine_ray.formats.conll.writer import render_text
 from vine_ray.formats.mwe_rows import mwe_rows
 from vine_ray.formats.parquet import WORDS_KEY, read_rows, write_parquet
 from vine_ray.formats.reading import parquet_at
+from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import concatenate, count_words, plain_schema
 
@@ -23,9 +26,23 @@ EXTENSIONS: dict[Format, str] = {
 }
 
 
-def format_of(out: Location, wanted: Format | None) -> tuple[Format, bool]:
-    """The format to write, and whether `out` is one file rather than a folder."""
+# What follows the last dot of `run-1.2`, `run.v2` or `p0.5-fast` is no extension.
+_EXTENSION = re.compile(r"(?!v\d+$)[a-z][a-z\d]{0,7}")
+
+
+def format_of(place: Place, wanted: Format | None) -> tuple[Format, bool]:
+    """The format to write, and whether the output is one file rather than a folder."""
+    out = Location.of(place)
+    if str(place).endswith(("/", os.sep)):
+        return wanted or "parquet", False
     named = [name for name, extension in EXTENSIONS.items() if extension == out.extension]
+    if not named and _EXTENSION.fullmatch(out.extension):
+        if out.exists() and out.info()["type"] == "directory":
+            return wanted or "parquet", False
+        raise UserError(
+            f"{out}: .{out.extension} files are not written. Name a .cupt, .conllu or .parquet "
+            "file, or end a folder's name with /"
+        )
     if out.compression and out.extension not in ("cupt", "conllu"):
         raise UserError(f"{out}: only .cupt and .conllu can be compressed. Parquet already is")
     if named and wanted and wanted not in named:

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import uuid
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,12 +16,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vine_ray.errors import UserError
-from vine_ray.storage.failures import patiently
+from vine_ray.storage.earlier_output import RECEIPTS
+from vine_ray.storage.earlier_output import REPORT as REPORT
+from vine_ray.storage.earlier_output import SETTINGS as SETTINGS
+from vine_ray.storage.earlier_output import SUCCESS as SUCCESS
 from vine_ray.storage.listing import CORPUS_EXTENSIONS, Source
 from vine_ray.storage.locations import UNFINISHED, Location, digest
 from vine_ray.threads import in_parallel
 
-SETTINGS, SUCCESS, REPORT, RECEIPTS = "_job.json", "_SUCCESS", "_report.json", "_receipts"
 _LOOSE_RECEIPTS = 500  # files of receipts to allow before they are merged
 
 
@@ -37,6 +40,8 @@ class Receipt:
     counts: dict[str, int]
     mwes: dict[str, int]
     unreadable: list[dict[str, Any]] = field(default_factory=list)
+    checksum: int | None = None  # the part's CRC-32
+    opening: str | None = None  # in a source's first part: what it is recognised by if it moves
 
 
 def write_receipts(folder: Location, receipts: Iterable[Receipt]) -> str:
@@ -46,12 +51,16 @@ def write_receipts(folder: Location, receipts: Iterable[Receipt]) -> str:
     return name
 
 
+def _edited(part: Location) -> UserError:
+    return UserError(f"{part} is not as vine-ray wrote it. Move it away, and it will be done again")
+
+
 class Ledger:
     def __init__(self, folder: Location, settings: dict[str, Any]) -> None:
         """Reads the folder, and refuses one made with other settings. Nothing is written yet."""
         self.folder, self.settings = folder, json.loads(json.dumps(settings))
         if folder.is_local and os.path.isfile(folder.url):
-            raise UserError(f"{folder} is a file. An output with no known extension is a folder")
+            raise UserError(f"{folder} is a file. An output with no extension is a folder")
         self._loose: dict[str, list[Receipt]] = {}  # written in this run, not yet merged
         self._read: list[str] = []
         self._issued: dict[str, list[Receipt]] = defaultdict(list)
@@ -113,9 +122,28 @@ class Ledger:
         for part in (self.folder / name for name in {r.file for r in issued} - whole):
             size = self._present[part.name]
             if size and (part.extension != "parquet" or part.read(max(size - 4, 0)) == b"PAR1"):
+                raise _edited(part)
+
+    def _check_unedited_bytes(self, receipts: list[Receipt]) -> None:
+        """Before parts are replaced, look for edits that kept their size."""
+        checksums = defaultdict(set)
+        for receipt in receipts:
+            if self._present.get(receipt.file) == receipt.file_size:
+                checksums[receipt.file].add(receipt.checksum)
+
+        def check(name: str) -> None:
+            part = self.folder / name
+            if checksums[name] != {None}:
+                with suppress(FileNotFoundError):  # another driver was first
+                    if zlib.crc32(part.read()) not in checksums[name]:
+                        raise _edited(part)
+            elif part.extension != "parquet":  # Parquet is rewritten whole, so its size changes
                 raise UserError(
-                    f"{part} is not as vine-ray wrote it. Move it away, and it will be done again"
+                    f"The input of {part} has changed, and the part has no checksum to show that "
+                    "you have not edited it. Move that input's parts away, and run this again"
                 )
+
+        in_parallel(check, sorted(checksums))
 
     def finished(self, source: str, stamp: str | None = None) -> dict[int, Receipt]:
         return {
@@ -135,7 +163,7 @@ class Ledger:
 
     def stems(self, sources: Sequence[Source]) -> dict[str, str]:
         """What each source's parts are called: its path below the inputs' folder, and a hash."""
-        names = [str(source.location) for source in sources]
+        names = [source.key for source in sources]
         shared = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071 (URLs too)
         stems = {}
         for name in names:
@@ -150,11 +178,15 @@ class Ledger:
         if SETTINGS not in self._present:
             (self.folder / SETTINGS).create(json.dumps(self.settings, indent=1).encode())
             self._check_settings()
+        for source in sources:
+            issued = self._issued.get(source.key, [])
+            if any(receipt.stamp != source.stamp for receipt in issued):
+                self._check_unedited_bytes(issued)
         self._withdraw_success()
         changed = False
         for source in sources:
-            issued = self._issued.get(str(source.location), [])
-            current = {r.file for r in self.finished(str(source.location), source.stamp).values()}
+            issued = self._issued.get(source.key, [])
+            current = {r.file for r in self.finished(source.key, source.stamp).values()}
             if stale := [receipt for receipt in issued if receipt.stamp != source.stamp]:
                 files = list({receipt.file for receipt in stale} - current)
                 in_parallel(lambda name: (self.folder / name).remove(), files)
@@ -171,8 +203,8 @@ class Ledger:
         self._loose[name] = receipts
         if len(self._loose) >= _LOOSE_RECEIPTS:
             merged = [receipt for receipts in self._loose.values() for receipt in receipts]
-            patiently(lambda: self._merge(merged, list(self._loose)))
-            patiently(self._withdraw_success)  # another driver, with other inputs, may have ended
+            self._merge(merged, list(self._loose))
+            self._withdraw_success()  # another driver, with other inputs, may have ended
             self._loose = {}
 
     def _merge_all(self) -> None:

@@ -10,6 +10,7 @@ from typing import IO, Any, cast
 
 from vine_ray.errors import UserError
 from vine_ray.formats.writing import Format, join_files
+from vine_ray.storage.earlier_output import report_beside
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location, digest
 
@@ -33,9 +34,9 @@ class _Summed(io.RawIOBase):
 class OneFile:
     def __init__(self, out: Location, sources: Sequence[Source], settings: dict[str, Any]) -> None:
         self.out = out
-        self.report_file = out.parent / f"_{out.name}.report.json"
+        self.report_file = report_beside(out)
         self.parts_folder = out.parent / f"_{out.name}.parts-{digest(settings)}"
-        self._job = digest(settings, [(str(source.location), source.stamp) for source in sources])
+        self._job = digest(settings, [(source.key, source.stamp) for source in sources])
         self._checksum: int | None = None
         self.finished_report: dict[str, Any] | None = None
         if not out.exists():

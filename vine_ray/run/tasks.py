@@ -20,7 +20,7 @@ def plan_tasks(
     """`mapper` runs the survey of a huge plain text file."""
 
     def task(parts: Sequence[Part], feed: Feed | None = None) -> Task:
-        names = [str(each.source.location) for each in ([feed] if feed else parts)]
+        names = [each.source.key for each in ([feed] if feed else parts)]
         return Task({name: stems[name] for name in names}, tuple(parts), feed)
 
     def cut(source: Source) -> list[Part | Feed] | Task:
@@ -28,14 +28,14 @@ def plan_tasks(
             with reading(source.location):
                 return patiently(lambda: reader.cut(source, mapper))
         except UserError as error:
-            return Task({}, failures={str(source.location): str(error)})
+            return Task({}, failures={source.key: str(error)})
 
     large = [source for source in sources if reader.needs_cutting(source)]
     cuts = dict(zip(large, in_parallel(cut, large), strict=True))
     small: list[Part] = []
     small_words = 0.0
     for source in sources:
-        done = frozenset(ledger.finished(str(source.location), source.stamp))
+        done = frozenset(ledger.finished(source.key, source.stamp))
         pieces = cuts[source] if source in cuts else cut(source)
         if isinstance(pieces, Task):
             yield pieces

@@ -1,5 +1,6 @@
 """What happens to a part, on an actor or in the driver's own process."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,10 +14,12 @@ from vine_ray.errors import UserError
 from vine_ray.formats.parts import Feed, Part, Reader
 from vine_ray.formats.writing import EXTENSIONS, Format, serialise
 from vine_ray.run.ledger import Receipt, write_receipts
+from vine_ray.run.repeats import opening_of
 from vine_ray.run.step import Pending, Step
-from vine_ray.storage.failures import about, is_transient, patiently, reading
+from vine_ray.storage.failures import about, reading
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
+from vine_ray.storage.outages import is_transient, patiently
 from vine_ray.table.schema import column_of, count_words
 from vine_ray.table.words import Words
 from vine_ray.threads import in_parallel
@@ -51,11 +54,11 @@ class Outcome:
     fatal: str | None = None  # nothing else will work either
 
     @contextmanager
-    def blaming(self, source: Location) -> Iterator[None]:
+    def blaming(self, source: Source) -> Iterator[None]:
         try:
             yield
         except UserError as error:
-            self.failures[str(source)] = str(about(source, error))
+            self.failures[source.key] = str(about(source.location, error))
 
 
 def unroll(reader: Reader, task: Task) -> Iterator[Task]:
@@ -80,7 +83,7 @@ def unroll(reader: Reader, task: Task) -> Iterator[Task]:
             given.add(part.index)
             yield Task(task.stems, (part,))
     except UserError as error:
-        yield Task(task.stems, failures={str(feed.source.location): str(error)})
+        yield Task(task.stems, failures={feed.source.key: str(error)})
 
 
 @dataclass(frozen=True)
@@ -108,18 +111,21 @@ class Worker:
         outcome, contents = Outcome(failures=dict(task.failures), fatal=task.fatal), {}
         readable: list[tuple[Part, Words]] = []
         for place, part in enumerate(task.parts if task.scored else _fetched(task.parts)):
-            with outcome.blaming(part.source.location):
+            with outcome.blaming(part.source):
                 words = Words(task.scored[place] if place in task.scored else self._read(part))
                 self.step.check(words, opening=part.index == 0)
                 readable.append((part, words))
         begun = self.step.begin([words for _, words in readable])
         for (part, _), pending in zip(readable, begun, strict=True):
-            with outcome.blaming(part.source.location):
-                receipt, data = self.finish(part, pending, task.stems[str(part.source.location)])
+            with outcome.blaming(part.source):
+                receipt, data = self.finish(part, pending, task.stems[part.source.key])
+                if part.index == 0:
+                    opening = opening_of(part.source.location, part.source.size, part.stored)
+                    receipt = replace(receipt, opening=opening)
                 outcome.receipts.append(receipt)
                 contents[receipt.file] = data
         if contents:
-            outcome.receipts_file = patiently(lambda: write_receipts(self.folder, outcome.receipts))
+            outcome.receipts_file = write_receipts(self.folder, outcome.receipts)
             each = map if self.folder.is_local else in_parallel
             list(each(self._publish, list(contents.items())))
         return outcome
@@ -140,13 +146,14 @@ class Worker:
         )
         categories = pc.value_counts(column_of(table, "mwes").flatten().field("category"))
         return Receipt(
-            source=str(part.source.location),
+            source=part.source.key,
             stamp=part.source.stamp,
             stem=stem,
             index=part.index,
             last=part.last,
             file=f"{stem}-{part.index:08}.{EXTENSIONS[self.format]}",
             file_size=len(data),
+            checksum=zlib.crc32(data),
             input_size=part.size,
             counts=dict(+counts),
             mwes={row["values"] or "_": row["counts"] for row in categories.to_pylist()},
@@ -163,7 +170,7 @@ class Worker:
     def _publish(self, named: tuple[str, bytes]) -> None:
         target = self.folder / named[0]
         try:
-            patiently(lambda: target.write(named[1]))
+            target.write(named[1])
         except FileNotFoundError:  # a second driver finished, and swept up our temporary file
             if not target.exists():
                 raise
@@ -174,10 +181,10 @@ def _fetched(parts: Sequence[Part]) -> Sequence[Part]:
 
     def fetch(part: Part) -> Part:
         source = part.source
-        if part.data is None and part.stop is None and not source.location.is_local:
+        if part.data is None and part.stop is None and not source.location.stored_in.is_local:
             with suppress(Exception):  # reading it again will say what is wrong
                 return replace(part, stored=source.location.read())
         return part
 
-    remote = len(parts) > 1 and any(not part.source.location.is_local for part in parts)
+    remote = len(parts) > 1 and any(not part.source.location.stored_in.is_local for part in parts)
     return in_parallel(fetch, parts) if remote else parts

@@ -1,40 +1,17 @@
 """What storage errors mean: wait, blame the file, or tell the user."""
 
-import errno
 import lzma
-import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from vine_ray.errors import UserError
 from vine_ray.storage.locations import Location, without_secrets
+from vine_ray.storage.outages import http_status, is_transient
+from vine_ray.storage.outages import patiently as patiently
 
-_STORAGE_LIBRARIES = ("botocore", "aiobotocore", "aiohttp", "huggingface_hub", "httpx")
-_REMOTE_IO = 121  # what s3fs makes of a server's internal error
-_Result = TypeVar("_Result")
-
-
-def is_transient(error: BaseException) -> bool:
-    """Whether a storage error may go away by itself, as when a server restarts."""
-    kinds = {kind.__name__ for kind in type(error).__mro__}
-    network = {"ConnectionError", "TimeoutError", "HTTPClientError", "ClientPayloadError"}
-    network |= {"ClientConnectionError", "IncompleteReadError"}
-    busy = isinstance(error, OSError) and error.errno in (errno.EBUSY, errno.EIO, _REMOTE_IO)
-    return busy or bool(kinds & network)
-
-
-def patiently(action: Callable[[], _Result]) -> _Result:
-    """Do something with storage, waiting out an outage of up to two minutes."""
-    for pause in (0.5, 1, 2, 4, 8, 15, 30, 30, 30):
-        try:
-            return action()
-        except Exception as error:
-            if not is_transient(error):
-                raise
-            time.sleep(pause)
-    return action()
+_STORAGE_LIBRARIES = "botocore aiobotocore aiohttp huggingface_hub httpx httpx2 ftplib".split()
+_DAMAGE = ("ZstdError", "ArrowInvalid", "BadZipFile", "ReadError")
 
 
 def explain(error: BaseException) -> str | None:
@@ -66,11 +43,16 @@ def reading(location: Location) -> Iterator[None]:
     except (IsADirectoryError, PermissionError) as error:
         raise UserError(f"{location}: {error.strerror or error}") from None
     except Exception as error:
+        if is_transient(error):
+            raise
+        if status := http_status(error):
+            raise UserError(f"{location}: the server refuses it (HTTP {status})") from None
         damaged = (
             isinstance(error, EOFError | zlib.error | lzma.LZMAError)
-            or type(error).__name__ in ("ZstdError", "ArrowInvalid")
+            or type(error).__name__ in _DAMAGE
             or (isinstance(error, OSError) and error.errno is None)
         )
-        if not damaged or is_transient(error):
+        if not damaged or type(error).__module__.partition(".")[0] in _STORAGE_LIBRARIES:
             raise
-        raise UserError(f"{location}: truncated or corrupt ({error})") from None
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise UserError(f"{location}: truncated or corrupt ({cause})") from None

@@ -1,16 +1,28 @@
-"""The files that a user's inputs name."""
+"""The files that a user's inputs name, and why any beside them are left out."""
 
+import logging
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from glob import has_magic
-from typing import Any
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from vine_ray.errors import UserError
+from vine_ray.storage.earlier_output import earlier_outputs, is_record
+from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location, stamp_of
+from vine_ray.storage.outages import patiently
+from vine_ray.storage.walking import Info, entries, matches
 
 CORPUS_EXTENSIONS = ("conllu", "cupt", "conllup", "conll", "parquet")
 Place = str | os.PathLike[str] | Location
+_LITTER = re.compile(r"__MACOSX|\.DS_Store|\._.*|\.git\w*|_unfinished-.*|Thumbs\.db|desktop\.ini")
+_DOCUMENTATION = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing)(\..*)?", re.I)
+_WILDCARD = re.compile(r"[*?[]")
+_MOST_NESTED_ARCHIVES = 3
+_SHOWN_FOR_A_REASON = 5
+_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -18,68 +30,194 @@ class Source:
     location: Location
     size: int
     stamp: str
-    name: str  # its path below the input folder, with `/`; or its file name, if given by itself
+    name: str  # its path below the folder that the inputs share, with `/`. No two are alike
+    known_as: str | None = None  # its key in an output, if its URL has been signed anew since
+
+    @property
+    def key(self) -> str:
+        return self.known_as or self.location.key
+
+
+@dataclass
+class Listing:
+    sources: list[Source] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # each file or folder's reason
+    failures: list[str] = field(default_factory=list)  # folders and archives that do not open
 
 
 def find_sources(
-    inputs: Iterable[Place],
-    extensions: tuple[str, ...] = CORPUS_EXTENSIONS,
-    outside: Location | None = None,
+    inputs: Iterable[Place], extensions: tuple[str, ...] | None = None
 ) -> list[Source]:
+    """The files to read as corpora, logging those left out.
+
+    With `extensions`, it only looks: nothing is logged, and what does not open is passed over.
+    """
+    listing = list_inputs(inputs, extensions or CORPUS_EXTENSIONS)
+    if extensions is None:
+        log_skipped(listing.skipped)
+        if listing.failures:
+            raise UserError("\n".join(listing.failures))
+    return listing.sources
+
+
+def list_inputs(
+    inputs: Iterable[Place], extensions: tuple[str, ...], outside: Location | None = None
+) -> Listing:
     """Each file once: inputs in the order given, a folder's or pattern's files by name.
 
-    In a folder, only files with one of `extensions` count. Names that start with `_` or `.`
-    do not, and neither does anything in the folder `outside`.
+    In a folder or archive, only files with one of `extensions` count, and none in `outside`.
     """
-    found: dict[str, Source] = {}
-    for given in map(Location.of, inputs):
-        sources = [
-            Source(location, info["size"] or 0, stamp_of(info), _name_below(given, location))
-            for location, info in _files(given, extensions)
-            if outside is None
-            or location == given
-            or not location.url.startswith(f"{outside.url}/")
-        ]
-        if not sources:
-            raise UserError(
-                f"{given}: no such file, and it matches no .{', .'.join(extensions)} file"
-            )
-        for source in sources:
-            url = source.location.url
-            found.setdefault(os.path.realpath(url) if source.location.is_local else url, source)
-    return list(found.values())
+    walks = [_Walk(given, extensions, outside) for given in map(Location.of, inputs)]
+    shared = os.path.commonprefix([f"{str(walk.root).rstrip('/')}/" for walk in walks])  # noqa: RUF071
+    listing, found = Listing(), dict[str, Source]()
+    for walk in walks:
+        listing.skipped |= walk.skipped
+        listing.failures += walk.failures
+        for location, info in walk.files:
+            name = str(location)[shared.rfind("/") + 1 :].lstrip("/") or location.name
+            if not str(location).startswith(shared):  # a chained URL ends with its container
+                name = str(location)
+            real = location.url if "://" in location.url else os.path.realpath(location.url)
+            if real not in found or real == location.url:  # a file is known by its own name
+                found[real] = Source(location, info["size"] or 0, stamp_of(info), name)
+    uses = Counter(source.name for source in found.values())
+    for source in found.values():
+        name = source.name if uses[source.name] == 1 else source.location.key
+        listing.sources.append(replace(source, name=name))
+        listing.skipped.pop(str(source.location), None)
+    return listing
 
 
-def _name_below(given: Location, file: Location) -> str:
-    below = str(file).removeprefix(f"{given}/")
-    return file.name if below == str(file) else below
+def log_skipped(skipped: Mapping[str, str]) -> None:
+    for line in _by_reason(skipped):
+        _LOG.warning("%s", line)
 
 
-def _files(given: Location, extensions: tuple[str, ...]) -> list[tuple[Location, dict[str, Any]]]:
-    filesystem, path = given.resolve()
-    if filesystem.isfile(path):
-        return [(given, _followed(given, given.info()))]
-    if filesystem.isdir(path):
-        matches = {path: {"type": "directory"}}
-    else:
-        matches = filesystem.glob(path, detail=True) if has_magic(path) else {}
-    files = []
-    for match, info in sorted(matches.items()):
-        if match != path and _hidden(match.rpartition("/")[2]):
-            continue
-        if info["type"] != "directory":
-            files.append((given.at(match), info))
-            continue
-        for name, inner in sorted(filesystem.find(match, detail=True).items()):
-            if given.at(name).extension in extensions and not _hidden(name[len(match) :]):
-                files.append((given.at(name), inner))
-    return [(location, _followed(location, info)) for location, info in files]
+def _by_reason(skipped: Mapping[str, str]) -> Iterator[str]:
+    names = defaultdict(list)
+    for name, reason in skipped.items():
+        names[reason].append(name)
+    for reason, alike in names.items():
+        yield f"Skipped ({reason}): {a_few(alike)}"
 
 
-def _hidden(relative: str) -> bool:
-    return any(name.startswith(("_", ".")) for name in relative.split("/"))
+def a_few(names: list[str]) -> str:
+    more = len(names) - _SHOWN_FOR_A_REASON
+    return ", ".join(names[:_SHOWN_FOR_A_REASON]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _followed(location: Location, info: dict[str, Any]) -> dict[str, Any]:
-    """A link changes when the file behind it does."""
-    return Location(os.path.realpath(location.url)).info() if info.get("islink") else info
+class _Walk:
+    """The files of one input. It is refused if it has none."""
+
+    def __init__(
+        self, given: Location, extensions: tuple[str, ...], outside: Location | None
+    ) -> None:
+        self._extensions, self._outside = extensions, outside
+        self.files: list[tuple[Location, Info]] = []
+        self.skipped: dict[str, str] = {}
+        self.failures: list[str] = []
+        self._seen: list[Location] = []
+        self._entered: set[str] = set()
+        with reading(given):
+            self.root = self._start(given)
+        if outputs := earlier_outputs(self.root, self._seen):
+            self.files = [(f, info) for f, info in self.files if not outputs & {f, f.parent}]
+            reason = "output of an earlier run. Name it to read it"
+            self.skipped |= dict.fromkeys(sorted(map(str, outputs - {outside})), reason)
+        if not self.files:
+            raise UserError("\n".join(self._why_empty(given)))
+
+    def _why_empty(self, given: Location) -> Iterator[str]:
+        wanted = f".{', .'.join(self._extensions)} file" if self.skipped else "files"
+        yield from self.failures or [f"{given}: it holds no {wanted} to read"]
+        yield from _by_reason(self.skipped)
+        unwanted = {Location(name).extension for name in self.skipped} - set(self._extensions)
+        if unwanted & {"txt", "jsonl"}:
+            yield "Raw text needs `annotate --parser spacy:NAME`"
+
+    def _start(self, given: Location) -> Location:
+        """Walks the input, and gives the folder that its files' names are counted from."""
+        try:
+            info = given.info()
+        except (FileNotFoundError, NotADirectoryError):
+            if given.is_local and os.path.islink(given.url):
+                raise UserError(f"it links to {os.readlink(given.url)}, which is missing") from None
+            if not _WILDCARD.search(str(given)):
+                raise FileNotFoundError from None
+            return self._match(given)
+        if info["type"] == "directory" or given.is_archive:
+            self._enter(given, info)
+            return given
+        self.files.append((given, given.real.info() if info.get("islink") else info))
+        return given.parent
+
+    def _match(self, pattern: Location) -> Location:
+        root = pattern
+        while _WILDCARD.search(str(root)) and root != root.parent:
+            root = root.parent
+        if not (found := matches(pattern)):
+            raise UserError("no such file: nothing matches this pattern")
+        for location, info in found:
+            # A hidden folder is only entered if the pattern spells it out.
+            names = set(str(location).split("/")) - set(str(pattern).split("/"))
+            self._consider(location, "/".join(names), info, matched=True)
+        for folder in {location.parent for location, _ in found}:
+            with suppress(OSError):
+                self._seen += [folder / name for name in entries(folder) if is_record(name)]
+        return root
+
+    def _enter(self, folder: Location, info: Info) -> None:
+        if folder.is_local:
+            if folder.real.url in self._entered:  # by another link, or in a loop of links
+                return
+            self._entered.add(folder.real.url)
+        if info["type"] == "directory":
+            inside = entries(folder, deep=True)
+            located = {name: folder / name for name in inside}
+        else:
+            from vine_ray.storage.archives import members
+
+            if folder.archive_depth >= _MOST_NESTED_ARCHIVES:
+                raise UserError(f"archives are nested over {_MOST_NESTED_ARCHIVES} deep")
+            listed = patiently(lambda: members(folder, stamp_of(info)))
+            inside = {name: each for name, each in listed.items() if each["type"] != "directory"}
+            located = {name: folder.member(name, stamp_of(info)) for name in inside}
+        # With its `/`, a folder sorts where its files' whole paths would.
+        for name in sorted(inside, key=lambda n: n + "/" * (inside[n]["type"] == "directory")):
+            stem = name.removesuffix(".txt")
+            if stem != name and f"{stem}.conllu" in inside and "txt" in self._extensions:
+                self.skipped[str(located[name])] = "the text of the .conllu file beside it"
+            else:
+                self._consider(located[name], name, inside[name])
+
+    def _consider(self, location: Location, path: str, info: Info, matched: bool = False) -> None:
+        names, is_folder = path.split("/"), info["type"] == "directory"
+        if self._outside and (location.url + "/" * is_folder).startswith(f"{self._outside.url}/"):
+            return
+        if any(map(_LITTER.fullmatch, names)) or any(map(is_record, names[:-1])):
+            return
+        if not is_folder:
+            self._seen.append(location)
+        if any(map(is_record, names)):
+            return
+        if any(name.startswith(("_", ".")) for name in names):
+            self.skipped[str(location)] = "the name starts with _ or ."
+        elif not is_folder and info["type"] != "file":
+            broken = info["type"] == "broken link"
+            self.skipped[str(location)] = "a link to nothing" if broken else "not an ordinary file"
+        elif is_folder or location.is_archive:
+            try:
+                with reading(location):
+                    self._enter(location, info)
+            except UserError as error:
+                self.failures.append(str(error))
+        elif not matched and location.extension not in self._extensions:
+            self.skipped[str(location)] = f"not .{', .'.join(self._extensions)}"
+        elif not matched and _is_documentation(location):
+            self.skipped[str(location)] = "documentation"
+        else:
+            self.files.append((location, info))
+
+
+def _is_documentation(file: Location) -> bool:
+    return file.extension not in CORPUS_EXTENSIONS and bool(_DOCUMENTATION.fullmatch(file.name))

@@ -1,31 +1,47 @@
 """Paths and URLs, through fsspec."""
 
+import errno
 import hashlib
+import io
 import json
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import fsspec
 from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 
 from vine_ray.errors import UserError
+from vine_ray.storage.outages import http_status, is_transient, patiently
 
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 UNFINISHED = "_unfinished-"
 _SECRETS = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?<=\S)\?[\w.%-]+=\S*")
+_QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
+_ARCHIVE = re.compile(r"\.(zip|tgz|tbz2?|txz|tar(\.(gz|bz2|xz|zstd?))?)(?=/|$)", re.I)
+_CHAINED_ARCHIVE = re.compile(r"(?:zip|tar)://(.*?)::(.+)")
+_NO_HARD_LINKS = (
+    errno.EPERM,
+    errno.EACCES,
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.ENOSYS,
+    errno.EINVAL,
+)
+_VERSION_MARKS = "ETag md5Hash blob_id mtime Last-Modified Content-MD5 Digest etag modify version"
+_Result = TypeVar("_Result")
 
 
 def without_secrets(text: str) -> str:
     """Text whose URLs have no password and no query, where signed URLs keep their tokens."""
-    return _SECRETS.sub("", text) if "://" in text else text
+    return _SECRETS.sub("", _QUERY.sub(r"\1", text)) if "://" in text else text
 
 
 def digest(*values: object) -> str:
@@ -35,36 +51,111 @@ def digest(*values: object) -> str:
 
 @dataclass(frozen=True)
 class Location:
-    """A file or folder. It holds no connection, so it can be sent to any worker."""
+    """A file or folder. It holds no connection, so it can be sent to any worker.
 
-    url: str  # an absolute path if local
+    A path may go on into an archive, as in `release.tgz/fr/train.cupt`. Outages are waited out.
+    """
+
+    url: str  # an absolute path if local, with `/` on any system
+    listed_in: "tuple[Location, str] | None" = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, place: "str | os.PathLike[str] | Location") -> "Location":
         if isinstance(place, Location):
             return place
         url = os.fspath(place).removeprefix("file://")
+        # fsspec's own reader of a compressed tar starts again for each member.
+        if (chain := _CHAINED_ARCHIVE.fullmatch(url)) and cls.of(chain[2]).is_archive:
+            return cls.of((cls.of(chain[2]) / chain[1].strip("/")).url.replace("/?", "?"))
         if "://" not in url:
-            return cls(os.path.abspath(os.path.expanduser(url)))
+            return cls(os.path.abspath(os.path.expanduser(url)).replace(os.sep, "/"))
         return cls(url.rstrip("/"))
 
     def __str__(self) -> str:
-        return without_secrets(self.url)
+        """With no secrets, and with any bytes of a name that are not UTF-8 escaped."""
+        shown = without_secrets(self.url)
+        return shown.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
     def __truediv__(self, name: str) -> "Location":
-        return Location(f"{self.url.rstrip('/')}/{name}")
+        path, tail = self._path_and_tail
+        return Location(f"{path.removesuffix('/')}/{name}{tail}")
+
+    @property
+    def _path_and_tail(self) -> tuple[str, str]:
+        """The tail is a web address's query, or the rest of a chain (`zip://path::tail`)."""
+        scheme, mark, rest = self.url.partition("://")
+        path, *tail = rest.partition("?" if scheme.endswith(("http", "https")) else "::")
+        return scheme + mark + path, "".join(tail)
+
+    @cached_property
+    def key(self) -> str:
+        """Safe to show, like `str`, but different for URLs that differ only in their query."""
+        tail = self._path_and_tail[1]
+        return f"{self}#{digest(tail)[:8]}" if "?" in tail else str(self)
 
     @property
     def is_local(self) -> bool:
-        return "://" not in self.url
+        """Whether `url` is a path that the operating system can open."""
+        return "://" not in self.url and self.archive is None
 
     @property
+    def is_on_web(self) -> bool:
+        return self.url.startswith(("http://", "https://")) and self.archive is None
+
+    @property
+    def is_in_object_store(self) -> bool:
+        return bool(self.resolve()[0].async_impl) and not self.is_on_web
+
+    @cached_property
     def name(self) -> str:
-        return str(self).rpartition("/")[2]
+        return str(Location(self._path_and_tail[0])).rpartition("/")[2]
 
     @property
     def parent(self) -> "Location":
-        return Location(self.url.rpartition("/")[0] or "/")
+        path, tail = self._path_and_tail
+        above = path.rpartition("/")[0]
+        is_root = not above or above.endswith((":", ":/"))  # "/", "C:/" or "zip://"
+        return Location(above + "/" * is_root + tail)
+
+    @property
+    def real(self) -> "Location":
+        return Location.of(os.path.realpath(self.url)) if self.is_local else self
+
+    @property
+    def is_archive(self) -> bool:
+        return bool(_ARCHIVE.search(self.name))
+
+    def member(self, name: str, stamp: str) -> "Location":
+        """A file in this archive, which will not have to ask storage where it is."""
+        return Location((self / name).url, (self, stamp))
+
+    @cached_property
+    def _archive_and_stamp(self) -> "tuple[Location, str] | None":
+        if self.listed_in:
+            return self.listed_in
+        path, tail = self._path_and_tail
+        after_host = path.find("/", path.find("://") + 3 if "://" in path else 0)
+        for ending in reversed(list(_ARCHIVE.finditer(path, after_host))):
+            if after_host >= 0 and ending.end() < len(path):
+                outer = Location(path[: ending.end()] + tail)
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    if (info := outer.real.info())["type"] == "file":
+                        return outer, stamp_of(info)
+        return None
+
+    @property
+    def archive(self) -> "Location | None":
+        """The archive that this is inside."""
+        return self._archive_and_stamp[0] if self._archive_and_stamp else None
+
+    @property
+    def archive_depth(self) -> int:
+        return self.archive.archive_depth + 1 if self.archive else 0
+
+    @property
+    def stored_in(self) -> "Location":
+        """The file that storage holds: this one, or the outermost archive around it."""
+        return self.archive.stored_in if self.archive else self
 
     @cached_property
     def compression(self) -> str | None:
@@ -77,34 +168,65 @@ class Location:
         return os.path.splitext(name)[1].lower().lstrip(".")
 
     def resolve(self) -> tuple[fsspec.AbstractFileSystem, str]:
+        if self._archive_and_stamp:
+            from vine_ray.storage.archives import open_archive
+
+            archive, stamp = self._archive_and_stamp
+            inside = self._path_and_tail[0].removeprefix(f"{archive._path_and_tail[0]}/")
+            return open_archive(archive, stamp), inside
         if self.is_local:
             return LocalFileSystem(), self.url
+        # Other processes write here too, so a remembered listing would be wrong.
+        options: dict[str, Any] = {"use_listings_cache": False}
+        if self.is_on_web:
+            from aiohttp import ClientTimeout
+
+            # By default a download is cut off after five minutes, however well it is going.
+            options["client_kwargs"] = {"timeout": ClientTimeout(sock_connect=30, sock_read=300)}
         try:
-            # Other processes write here too, so a remembered listing would be wrong.
-            filesystem, path = fsspec.core.url_to_fs(self.url, use_listings_cache=False)
+            filesystem, path = fsspec.core.url_to_fs(self.url, **options)
         except (ValueError, ImportError) as error:
             raise UserError(f"{self}: {error}") from error
         return filesystem, path
 
     def at(self, path: str) -> "Location":
-        """The location of a path that this one's file system listed."""
+        """The location of a path that this one's file system listed, at the same host."""
         if self.is_local or "://" in path:
             return Location(path)
-        return Location(self.resolve()[0].unstrip_protocol(path))
+        (filesystem, own), (url, tail) = self.resolve(), self._path_and_tail
+        if not url.endswith(own.strip("/")):
+            return Location(filesystem.unstrip_protocol(path))
+        top = url.removesuffix(own.strip("/")).removesuffix("/")
+        return Location(f"{top}/{path.lstrip('/')}{tail}", self._archive_and_stamp)
+
+    def _ask(self, action: Callable[[fsspec.AbstractFileSystem, str], _Result]) -> _Result:
+        def attempt() -> _Result:
+            try:
+                return action(*self.resolve())
+            except FileNotFoundError as error:
+                # For http, fsspec calls every failure a missing file.
+                cause = error.__cause__
+                refused = self.is_on_web and http_status(cause) not in (404, 410)
+                if cause and (refused or is_transient(cause)):
+                    raise cause from None
+                raise
+
+        return patiently(attempt)
 
     def exists(self) -> bool:
-        filesystem, path = self.resolve()
-        return bool(filesystem.exists(path))
+        try:
+            self.info()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
 
     def info(self) -> dict[str, Any]:
-        filesystem, path = self.resolve()
-        return dict(filesystem.info(path))
+        return dict(self._ask(lambda filesystem, path: filesystem.info(path)))
 
     def files(self) -> dict[str, int]:
         """The size of each file directly inside. A folder that is not there has none."""
-        filesystem, path = self.resolve()
         with suppress(FileNotFoundError):
-            entries = filesystem.ls(path, detail=True)
+            entries = self._ask(lambda filesystem, path: filesystem.ls(path, detail=True))
             return {
                 entry["name"].rpartition("/")[2]: entry["size"]
                 for entry in entries
@@ -113,19 +235,21 @@ class Location:
         return {}
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
-        filesystem, path = self.resolve()
-        return bytes(filesystem.cat_file(path, start=start, end=end))
+        return bytes(self._ask(lambda filesystem, path: filesystem.cat_file(path, start, end)))
 
     @contextmanager
-    def open(self, *, decompress: bool = True) -> Iterator[IO[bytes]]:
-        filesystem, path = self.resolve()
-        # A stream needs no range requests, which plain web servers may not offer.
-        options = {"block_size": 0} if decompress and self.url.startswith("http") else {}
-        with (
-            filesystem.open(path, "rb", **options) as raw,
-            self.codec(raw, "rb") if decompress else nullcontext(raw) as stream,
-        ):
-            yield stream
+    def open(
+        self, *, decompress: bool = True, read_ahead: int | None = None
+    ) -> Iterator[IO[bytes]]:
+        """A buffered stream, to be read from start to end."""
+        # A block size of 0 needs no range requests, which plain web servers may not offer.
+        options = {"block_size": 0 if self.is_on_web else read_ahead}
+        # Some file systems close their files when they are dropped, so this one is held.
+        _held, opened = self._ask(lambda system, path: (system, system.open(path, "rb", **options)))
+        with opened as file:
+            raw = file if self.is_local or self.archive else io.BufferedReader(_Download(file))
+            with self.codec(raw, "rb") if decompress else nullcontext(raw) as stream:
+                yield stream
 
     def codec(self, raw: IO[bytes], mode: str) -> AbstractContextManager[IO[bytes]]:
         """`raw` through the compression that this file's name calls for. It is left open."""
@@ -175,8 +299,7 @@ class Location:
             with self.replace() as stream:
                 stream.write(data)
         else:
-            filesystem, path = self.resolve()
-            filesystem.pipe_file(path, data)
+            self._ask(lambda filesystem, path: filesystem.pipe_file(path, data))
 
     def create(self, data: bytes) -> None:
         """Write unless the file exists: of two writers, exactly one wins."""
@@ -187,10 +310,12 @@ class Location:
                     filesystem.pipe_file(temporary, data)
                     try:
                         os.link(temporary, path)
-                    except PermissionError:  # FAT and some network disks have no hard links
+                    except OSError as error:  # FAT and some network disks have no hard links
+                        if error.errno not in _NO_HARD_LINKS:
+                            raise
                         filesystem.pipe_file(path, data, mode="create")
             else:
-                filesystem.pipe_file(path, data, mode="create")
+                patiently(lambda: filesystem.pipe_file(path, data, mode="create"))
         except OSError:  # S3 servers differ in how they say that the key exists
             if not self.exists():
                 raise
@@ -204,7 +329,7 @@ class Location:
                 for name in filesystem.find(path):
                     filesystem.rm_file(name)
             else:
-                filesystem.rm_file(path)
+                patiently(lambda: filesystem.rm_file(path))
 
     def remove_if_empty(self) -> None:
         """Object stores have no empty folders to remove."""
@@ -213,7 +338,31 @@ class Location:
                 os.rmdir(self.url)
 
 
+class _Download(io.RawIOBase):
+    """fsspec's remote files give short reads and slow or no lines. `BufferedReader` mends both."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return getattr(self._file, "size", None) is not None
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 def stamp_of(info: dict[str, Any]) -> str:
     """Changes whenever the file does."""
-    marks = [info.get(key) for key in ("ETag", "md5Hash", "blob_id", "mtime")]
+    marks = [info.get(key) for key in _VERSION_MARKS.split()]
     return digest(info["size"], next((str(mark) for mark in marks if mark), None))
