@@ -1,7 +1,6 @@
 """Open a saved model."""
 
 from dataclasses import dataclass
-from pkgutil import resolve_name
 
 from vine_ray.errors import UserError
 from vine_ray.features.vector_store import find_vectors
@@ -19,23 +18,7 @@ from vine_ray.store.card import (
 )
 from vine_ray.store.checks import require
 from vine_ray.store.model import Model
-
-# By name, so that a preset's libraries are imported only when it is used.
-_MODELS = {
-    "fast": "vine_ray.systems.fast.model:FastModel",
-    "accurate": "vine_ray.systems.accurate.model:AccurateModel",
-    "paper": "vine_ray.systems.paper.model:GlobalModel",
-    "paper-local": "vine_ray.systems.paper.model:LocalModel",
-    "joint": "vine_ray.systems.joint.model:JointModel",
-    "atilf": "vine_ray.systems.atilf.model:AtilfModel",
-}
-
-
-def model_class(card: Card) -> type[Model]:
-    if card.preset not in _MODELS:
-        raise UserError(f"This version of vine-ray has no preset '{card.preset}'")
-    found: type[Model] = resolve_name(_MODELS[card.preset])
-    return found
+from vine_ray.systems.presets import preset_part
 
 
 def model_folder(model: Place) -> Location:
@@ -74,11 +57,10 @@ class SavedModel:
         if vectors is not None and needed is None:
             raise UserError(f"The model {self.folder} was trained without vectors: drop --vectors")
         found = find_vectors(needed, self.folder, vectors) if needed else None
-        kind = model_class(self.card)
-        check = resolve_name(f"{kind.__module__.rpartition('.')[0]}.checks:check")
+        kind: type[Model] = preset_part(self.card.preset, "model")
         try:
             require(not (needed and found) or needed.size == found.size, "the vectors' size")
-            check(self.card, self.tables, self.members)
+            preset_part(self.card.preset, "check")(self.card, self.tables, self.members)
             return kind(self.card, self.tables, self.members, found)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise damaged(self.folder, f"{CARD_FILE} and the arrays disagree on {error}") from None

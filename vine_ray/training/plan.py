@@ -31,12 +31,13 @@ from vine_ray.store.card import (
 )
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.profile import Profile
+from vine_ray.systems.presets import preset_part
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes, category_matches
 from vine_ray.training.cells import CHECKPOINT, train_cell
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
-from vine_ray.training.recipe import Prepared, Recipe, recipe_class
+from vine_ray.training.recipe import Prepared, Recipe
 
 # Raise this when the same data and settings would give other weights, so that cells are redone.
 _TRAINING_VERSION = 2
@@ -50,7 +51,7 @@ class Plan:
 
     def __init__(self, language: Language, models: Location) -> None:
         self.folder = models / language.name
-        kind = recipe_class(language.preset)
+        kind: type[Recipe] = preset_part(language.preset, "recipe")
         settings = checked(kind.settings_class, language.settings, f"Settings of {language.name}")
         _check_options(language, kind)
         self._before = self._existing_card()

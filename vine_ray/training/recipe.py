@@ -3,29 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from pydantic import BaseModel
 
-from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Seen
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Cell, Tensors
 from vine_ray.store.loading import SavedModel
-from vine_ray.store.model import Model
 from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled
-
-# By name, so that a preset's libraries are imported only when it is used.
-_RECIPES = {
-    "fast": "vine_ray.systems.fast.training:FastRecipe",
-    "accurate": "vine_ray.systems.accurate.training:AccurateRecipe",
-    "paper": "vine_ray.systems.paper.training:GlobalRecipe",
-    "paper-local": "vine_ray.systems.paper.training:LocalRecipe",
-    "joint": "vine_ray.systems.joint.training:JointRecipe",
-    "atilf": "vine_ray.systems.atilf.training:AtilfRecipe",
-}
 
 
 @dataclass
@@ -100,21 +87,9 @@ class Recipe(ABC):
     def train(self, examples: Any, cell: Cell, monitor: Monitor) -> Tensors:
         """A cell's weights. The same seed must give the same ones, resumed or not."""
 
-    def tune(self, model: Model, dev: Labelled) -> dict[str, Any]:
-        """Choices made on dev for the whole ensemble; the card's `tuned`."""
-        return {}
-
     def assess(self, saved: SavedModel, train: Labelled, prepared: Prepared) -> Assessment | None:
-        """Fill in `saved.card.tuned`, and annotate the held-out sentences if there are any."""
+        """Annotate any held-out sentences. A preset may also fill in `saved.card.tuned`."""
         if (dev := prepared.dev) is None:
             return None
-        saved.card.tuned = self.tune(saved.load(), dev)
         found = saved.load().predict(dev.words, dev.forest).mwes
         return Assessment(dev, found, Seen(train.table))
-
-
-def recipe_class(preset: str) -> type[Recipe]:
-    if preset not in _RECIPES:
-        raise UserError(f"There is no preset '{preset}'. Choose from {', '.join(_RECIPES)}")
-    found: type[Recipe] = resolve_name(_RECIPES[preset])
-    return found
