@@ -16,6 +16,9 @@ from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, read_grid
 from vine_ray.training.plan import Plan, train_here
 from vine_ray.training.recipe import Monitor
+from vine_ray.trees import crf
+from vine_ray.trees.crf_loss import crf_loss
+from vine_ray.trees.encoding import encode_extended
 
 
 @pytest.fixture
@@ -66,6 +69,19 @@ def test_the_same_seed_gives_the_same_weights_resumed_or_not(sample, tmp_path, p
     np.testing.assert_equal(plan.recipe.train(examples, cells[0], Monitor(checkpoints[0])), whole)
     with pytest.raises(AssertionError):
         np.testing.assert_equal(plan.recipe.train(examples, cells[1], Monitor()), whole)
+
+
+@pytest.mark.parametrize("objective", [crf.likelihood_loss, crf.marginal_loss])
+def test_the_crfs_loss_has_the_gradient_that_torch_measures(sample, objective):
+    corpus = Labelled.read([str(sample / "dev.cupt")])
+    corpus = corpus.select(np.arange(len(corpus.table)) < 3)
+    gold = crf.compound_labels(corpus.forest, encode_extended(corpus.forest, corpus.mwes))
+    scores = torch.tensor(np.random.default_rng(0).normal(size=(*gold.shape, crf.SCORES)))
+    assert gold.any() and torch.autograd.gradcheck(
+        lambda values: 3 * crf_loss(values, corpus.forest, gold, True, objective),
+        scores.requires_grad_(),
+        fast_mode=True,
+    )
 
 
 def test_a_second_run_trains_only_what_is_missing_or_changed(train, sample, tmp_path):

@@ -39,10 +39,10 @@ def run_epochs(
     items: Array,
     batch_size: int,
     step_size: Callable[[float], float],
-    backward: Callable[[Array], float],
+    loss_of: Callable[[Array], torch.Tensor],
     after_epoch: Callable[[int], None] = lambda _: None,
 ) -> None:
-    """`backward` leaves a batch's gradients in the network, and returns its loss.
+    """Minimise `loss_of`, which takes a batch of `items`.
 
     `step_size` takes the fractional epoch. All that `after_epoch` remembers must be in the
     network's buffers, to be part of a checkpoint.
@@ -51,13 +51,15 @@ def run_epochs(
     for epoch in range(first, epochs):
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(1 << 62)))
-        shuffled, loss = random.permutation(items), 0.0
+        shuffled, total = random.permutation(items), 0.0
         network.train()
         for start in range(0, len(items), batch_size):
             for group in optimiser.param_groups:
                 group["lr"] = step_size(epoch + start / len(items)) * group.get("scale", 1)
             optimiser.zero_grad()
-            loss += backward(shuffled[start : start + batch_size])
+            loss = loss_of(shuffled[start : start + batch_size])
+            loss.backward()
+            total += loss.item()
             optimiser.step()
         network.eval()
         after_epoch(epoch + 1)
@@ -68,7 +70,7 @@ def run_epochs(
                 state |= {f"{index}/{name}": value.cpu().numpy() for name, value in entries.items()}
             return {**state, "epochs": np.array(done)}
 
-        monitor.epoch_done(epoch + 1, epochs, loss / max(len(items), 1), checkpoint)
+        monitor.epoch_done(epoch + 1, epochs, total / max(len(items), 1), checkpoint)
 
 
 def _restore(network: nn.Module, optimiser: torch.optim.Optimizer, saved: Tensors) -> int:

@@ -23,7 +23,7 @@ from vine_ray.table.words import Words
 from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded
 from vine_ray.training.recipe import Monitor, Prepared
-from vine_ray.trees import crf
+from vine_ray.trees.crf_loss import crf_loss
 
 _STEP_PIECES, _CACHE_PIECES = 640, 2048
 _EMPTY_SENTENCES = 1.2  # for each one with an MWE, in an epoch: the rest teach little
@@ -102,28 +102,20 @@ class AccurateRecipe(FastRecipe):
             settings.encoder_epochs, min(settings.encoder_steps // len(batches), _MOST_EPOCHS)
         )
 
-        def backward(items: Array) -> float:
-            batch = batches[items[0]]
+        def loss_of(items: Array) -> Tensor:
+            batch, total = batches[items[0]], torch.zeros((), requires_grad=True)
             sentences = np.unique(
                 windows.sentence[batch[torch.rand(len(batch)).numpy() < drawn[batch]]]
             )
             if not len(sentences):
-                return 0.0
+                return total
             forest, words = train.forest.select(sentences)
             batch = np.flatnonzero(np.isin(windows.sentence, sentences))  # all of a long sentence
             vectors = scorers.vectors(windows, batch, lower, train.words[words])[1]
-            total, outputs, gradients = 0.0, [], []
             for network, blind_share in ((scorers.seeing, 0.0), (scorers.blind, 1.0)):
                 rows = hide(train.rows[words], forest, blind_share)
                 scores = train.scores(network, forest, words, rows, dropout(vectors, 0.2))
-                loss, gradient = crf.likelihood_loss(
-                    forest, scores.detach().numpy(), gold[words], True
-                )
-                total += loss
-                outputs.append(scores)
-                gradients.append(torch.from_numpy(gradient))
-            torch.autograd.backward(outputs, gradients)
-            torch.nn.utils.clip_grad_norm_(scorers.top.parameters(), _LARGEST_GRADIENT)
+                total = total + crf_loss(scores, forest, gold[words])
             return total
 
         def step_size(epoch: float) -> float:
@@ -139,7 +131,7 @@ class AccurateRecipe(FastRecipe):
             items=np.arange(len(batches)),
             batch_size=1,
             step_size=step_size,
-            backward=backward,
+            loss_of=loss_of,
         )
         marks = {"epoch": np.array([epochs], np.float32), "encoder": pack_json(encoder.fingerprint)}
         return pack_weights(scorers.cpu()) | marks
@@ -177,4 +169,10 @@ def _optimiser(scorers: EncoderScorers, settings: AccurateSettings) -> torch.opt
         {"params": tables, "scale": settings.step_size},
         {"params": [value for name, value in heads if name != "table"], "scale": 0.001},
     ]
-    return torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+
+    def clip(*_: object) -> None:
+        torch.nn.utils.clip_grad_norm_(scorers.top.parameters(), _LARGEST_GRADIENT)
+
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+    optimiser.register_step_pre_hook(clip)
+    return optimiser

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import optimize, special
 
 from vine_ray.arrays import Array
 from vine_ray.evaluation.parseme import Score, spans_of
@@ -17,7 +18,6 @@ _OFFSETS = (1.25, 2.0)  # generous: the selection can turn a proposal down, but 
 # Of the threshold, for unseen MWEs. F1 is flat near its peak while unseen F1 is still rising.
 _NEW_SHARE = 0.85
 _PULL_TO_PRIOR = 4.0
-_NEWTON_STEPS = 25
 
 
 def tune_decision(
@@ -65,11 +65,10 @@ def tune_decision(
 
 def _logistic_regression(evidence: Array, right: Array, prior: Array) -> Array:
     """Regularised towards `prior` rather than zero, which scikit-learn cannot do."""
-    weights = prior.copy()
-    for _ in range(_NEWTON_STEPS):
-        chance = 1 / (1 + np.exp(-(evidence @ weights).clip(-30, 30)))
-        slope = evidence.T @ (chance - right) + _PULL_TO_PRIOR * (weights - prior)
-        curvature = (evidence.T * (chance * (1 - chance))) @ evidence
-        step = np.linalg.solve(curvature + _PULL_TO_PRIOR * np.eye(len(prior)), slope)
-        weights -= step / max(1.0, float(np.abs(step).max()) / 0.3)
-    return weights
+
+    def loss_and_slope(weights: Array) -> tuple[float, Array]:
+        odds, shift = evidence @ weights, weights - prior
+        loss = np.logaddexp(0, odds).sum() - odds[right].sum() + _PULL_TO_PRIOR * shift @ shift / 2
+        return loss, evidence.T @ (special.expit(odds) - right) + _PULL_TO_PRIOR * shift
+
+    return np.asarray(optimize.minimize(loss_and_slope, prior, jac=True).x)

@@ -2,11 +2,12 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.swa_utils import AveragedModel
 
 from vine_ray.arrays import Array
 from vine_ray.evaluation.parseme import Seen
@@ -24,6 +25,7 @@ from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded
 from vine_ray.training.recipe import Assessment, Monitor, Prepared, Recipe
 from vine_ray.trees import crf
+from vine_ray.trees.crf_loss import crf_loss
 
 _FOLDS = 6  # with no dev set, each seed leaves out its own sixth of train
 _AVERAGING = 0.3  # the newest epoch's share in the running mean of the weights
@@ -50,18 +52,17 @@ class _Learner(nn.Module):
     def __init__(self, network: FastNetwork) -> None:
         super().__init__()
         self.network = network
-        self.mean, self.kept = (copy.deepcopy(network).requires_grad_(False) for _ in range(2))
+        self.kept = copy.deepcopy(network).requires_grad_(False)
+        self.mean = AveragedModel(
+            self.kept, avg_fn=lambda old, new, n: old.lerp(new, max(_AVERAGING, 1 / (int(n) + 1)))
+        )
         self.register_buffer("record", torch.zeros(2))
-
-    def average(self, epoch: int) -> None:
-        for mean, newest in zip(self.mean.parameters(), self.network.parameters(), strict=True):
-            mean.lerp_(newest.detach(), max(_AVERAGING, 1 / epoch))
 
     def judge(self, epoch: int, f1: float, error: float) -> None:
         """Keep the latest epoch that is within a standard error of the best."""
         self.record[0] = max(f1, float(self.record[0]))
         if f1 >= float(self.record[0]) - error - 1e-6:
-            self.kept.load_state_dict(self.mean.state_dict())
+            self.kept.load_state_dict(self.mean.module.state_dict())
             self.record[1] = epoch
 
 
@@ -94,17 +95,15 @@ class FastRecipe(Recipe):
             learnt &= ~judged
         dev_forest, dev_words = dev.forest.select(np.flatnonzero(judged))
 
-        def backward(sentences: Array) -> float:
+        def loss_of(sentences: Array) -> torch.Tensor:
             forest, words = train.forest.select(sentences)
             rows = hide(train.rows[words], forest, settings.blind)
-            scores = train.scores(learner.network, forest, words, rows)
-            loss, gradient = crf.likelihood_loss(forest, scores.detach().numpy(), gold[words], True)
-            scores.backward(torch.from_numpy(gradient))
-            return loss
+            return crf_loss(train.scores(learner.network, forest, words, rows), forest, gold[words])
 
         def after_epoch(epoch: int) -> None:
-            learner.average(epoch)
-            scores = dev.scores(learner.mean, dev_forest, dev_words, dev.rows[dev_words])
+            learner.mean.update_parameters(learner.network)
+            mean = cast(FastNetwork, learner.mean.module)
+            scores = dev.scores(mean, dev_forest, dev_words, dev.rows[dev_words])
             learner.judge(epoch, *dev.f1(scores.numpy(), judged, cell.categories))
 
         with seeded(cell.seed):
@@ -121,7 +120,7 @@ class FastRecipe(Recipe):
                 items=np.flatnonzero(learnt),
                 batch_size=min(settings.batch_size, max(int(learnt.sum()) // _STEPS_AN_EPOCH, 2)),
                 step_size=lambda _: settings.step_size,
-                backward=backward,
+                loss_of=loss_of,
                 after_epoch=after_epoch,
             )
         return {**pack_weights(learner.kept), "epoch": learner.record[1:].numpy()}

@@ -18,6 +18,7 @@ from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded, weights_of
 from vine_ray.training.recipe import Monitor, Prepared, Recipe
 from vine_ray.trees import crf
+from vine_ray.trees.crf_loss import crf_loss
 from vine_ray.trees.encoding import encode_basic, encode_extended
 from vine_ray.trees.forest import ROOT, Forest
 
@@ -56,20 +57,16 @@ class _PaperRecipe(Recipe):
         vectors = torch.tensor(examples.inputs["vectors"], dtype=quick)
         inputs = np.stack([examples.inputs[name] for name in ("vector", "upos", "relation")], 1)
 
-        def backward(sentences: Array) -> float:
+        def loss_of(sentences: Array) -> torch.Tensor:
             batch, words = forest.select(sentences)
             rows = torch.from_numpy(inputs[np.append(words, ROOT)])
             scores = network(vectors, rows, torch.from_numpy(batch.head))
             if self.local:  # a softmax over two scores is the logistic of their difference
                 target = torch.from_numpy(gold[words] > 0).float()
-                error = functional.binary_cross_entropy_with_logits(scores, target, reduction="sum")
-                error.backward()
-                return error.item()
-            loss, gradient = objective(
-                batch, scores.detach().numpy()[:, None], gold[words], cell.variant == CONSTRAINED
+                return functional.binary_cross_entropy_with_logits(scores, target, reduction="sum")
+            return crf_loss(
+                scores[:, None], batch, gold[words], cell.variant == CONSTRAINED, objective
             )
-            scores.backward(torch.from_numpy(gradient[:, 0]))
-            return loss
 
         with seeded(cell.seed):
             network = paper_network(self.card, self.local)
@@ -83,7 +80,7 @@ class _PaperRecipe(Recipe):
                 items=np.arange(len(forest.offsets) - 1),
                 batch_size=settings.batch_size,
                 step_size=lambda epoch: settings.step_size * halving / (halving + epoch),
-                backward=backward,
+                loss_of=loss_of,
             )
         return weights_of(network)
 
