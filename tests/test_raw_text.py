@@ -128,8 +128,11 @@ def test_parquet_text_column(annotate, tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.txt", b"ok\ncaf\xe9", "line 2 is not UTF-8"),
-        ("a.txt", "hello".encode("utf-16-le"), "not UTF-8"),
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text in Unicode"),
+        ("a.docx", b"PK\3\4", "a Word document"),
+        ("a.xlsx", b"PK\3\4", "cannot be opened as an Excel workbook"),
+        ("a.csv", b"id,body\n1,x\n", "no field 'text', only 'id', 'body'"),
+        ("a.csv", b'id,text\n1,"x\n2,y\n', "row 2 has a quotation mark out of place"),
         ("a.jsonl", b'{"body": "x"}\n', "no field 'text', only 'body'"),
         ("a.json", b'[\n{\n"text": "x"\n}\n]', "not JSON Lines"),
     ],
@@ -151,13 +154,85 @@ def test_raw_text_needs_a_real_parser(cli, model, tmp_path):
     assert "no dependency parser" in cli(*start, f"--parser=spacy:{tmp_path}/blank", code=1).err
 
 
+def analysis(rows):
+    return [(row["lemma"], row["head"], row["deprel"], row["mwes"]) for row in rows]
+
+
+def test_typography_changes_nothing_but_forms(annotate, tmp_path):
+    plain = 'She didn\'t see the "office". The pilot made a decision.'
+    typed = "She didn’t see the “o\ufb03ce”. The pi-\r\n lot made a deci\u00adsion."
+    base = annotate(saved(tmp_path / "a.txt", plain), out="a.parquet")
+    rows = annotate(saved(tmp_path / "b.txt", typed), out="b.parquet")
+    assert analysis(rows) == analysis(base)
+    assert ["make", "decision"] in found(rows)
+    words = [w for r in rows for w in zip(r["form"], r["start_char"], r["end_char"], strict=True)]
+    changed = [(form, typed[start:end]) for form, start, end in words if typed[start:end] != form]
+    assert changed == [("pilot", "pi-\r\n lot")]
+
+
+def test_parsing_again_leaves_nothing_of_the_old_tree(annotate, tmp_path):
+    words = enumerate(["She", "made", "a", "deci\u00adsion"], 1)
+    lines = [f"{n}\t{form}\t_\t_\t_\t_\t{n - 1}\tdep\t{n - 1}:dep\t_\n" for n, form in words]
+    lines[2:2] = ["2.1\tit\t_\t_\t_\t_\t_\t_\t2:obj\t_\n", "3-4\tadecision" + "\t_" * 8 + "\n"]
+    for name in ("a.conllu", "parsed.txt"):
+        source = saved(tmp_path / name, "# sent_id = 1\n" + "".join(lines) + "\n")
+        [row] = annotate(source, out=f"{name}.parquet")
+        assert row["deps"] == ["_"] * 4
+        assert [extra["line"][:3] for extra in row["extra_lines"]] == ["3-4"]
+        assert (row["form"][3], found([row])) == ("deci\u00adsion", [["make", "decision"]])
+
+
+def test_a_folder_of_shards_and_namesakes(annotate, tmp_path):
+    for year in ("2020", "2021"):
+        (tmp_path / "in" / year).mkdir(parents=True)
+        saved(tmp_path / "in" / year / "notes.txt", WALK.encode("utf-16"))
+    saved(tmp_path / "in/2021/a.json.gz", gzip.compress(json.dumps({"text": WALK}).encode()))
+    rows = annotate(tmp_path / "in")
+    assert [row["doc_id"] for row in rows] == [
+        "2020/notes.txt",
+        "2021/a.json.gz:1",
+        "2021/notes.txt",
+    ]
+    assert found(rows) == [["take", "walk"]] * 3
+
+
+def test_fields_keep_one_type_across_parts(annotate, tmp_path):
+    records = [{"text": WALK, "n": n, "mixed": n, "source": {"tags": ["a"]}} for n in range(30)]
+    records.append({"text": WALK, "n": 0.5, "mixed": "x", "late": True, "empty": {}})
+    source = saved(tmp_path / "a.jsonl", "\n".join(map(json.dumps, records)))
+    rows = annotate(source, "--part-words", 50, out="parts")
+    schemas = [pq.read_schema(part) for part in (tmp_path / "parts").glob("*.parquet")]
+    assert len(schemas) > 1 and all(schema == schemas[0] for schema in schemas)
+    names = "n", "mixed", "input_source", "late", "empty"
+    assert [rows[1][name] for name in names] == [1.0, "1", {"tags": ["a"]}, None, None]
+    assert [rows[-1][name] for name in names] == [0.5, "x", None, True, "{}"]
+
+
+def test_parquet_fields_follow_their_documents(annotate, tmp_path):
+    table = pa.table({"text": ["", f"{WALK}\n\n{WALK}"], "line": pa.array([1, 2], pa.int8())})
+    pq.write_table(table, tmp_path / "a.parquet")
+    annotate(tmp_path / "a.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["input_line"] == pa.chunked_array([[2, 2]], "i1")
+
+
+def test_a_row_of_csv_is_a_document(annotate, tmp_path):
+    text = f'sep=;\r\nMy texts\r\nID;Text;year\r\n7;"{WALK}\n\nThe café; it’s";2020\r\n8;a;b;c\r\n'
+    source = saved(tmp_path / "docs.csv", text.encode("cp1252"))
+    assert "read as cp1252" in annotate(source, out="out.cupt").err
+    *rows, bad = annotate(source)
+    assert {(row["doc_id"], row["line"], row["year"]) for row in rows} == {("7", 4, 2020)}
+    assert_offsets(rows, f"{WALK}\n\nThe café; it’s")
+    assert "4 cells" in bad["unreadable_cause"]
+
+
 def test_parsing_happens_in_the_actors(annotate, command, model, pipeline, tmp_path):
-    lines = [json.dumps({"id": n, "text": f"{WALK} {AWKWARD}"}) for n in range(40)]
+    lines = [json.dumps({"id": n, "n": n, "text": f"{WALK} {AWKWARD}"}) for n in range(40)]
     source = saved(tmp_path / "docs.jsonl", "\n".join(lines))
     options = "--parser", f"spacy:{pipeline}", "--part-words", 300, "--ray", "--workers", 1
     command("annotate", source, "--model", model, *options, "--out", tmp_path / "ray.parquet")
     on_ray, here = pq.read_table(tmp_path / "ray.parquet").to_pylist(), annotate(source)
-    assert [(r["sent_id"], r["head"]) for r in on_ray] == [(r["sent_id"], r["head"]) for r in here]
+    assert [(r["n"], r["head"]) for r in on_ray] == [(r["n"], r["head"]) for r in here]
+    assert [r["sent_id"] for r in on_ray] == [r["sent_id"] for r in here]
     assert found(on_ray) == found(here) != []
 
 
@@ -212,6 +287,32 @@ def test_spacy_component(model, pipeline):
     assert [(s.text, s.label_) for s in doc.spans["mwes"]] == [("took a long walk", "LVC.full")]
     with nlp.select_pipes(disable="parser"), pytest.raises(vine_ray.UserError, match="parser"):
         nlp(WALK)
+
+
+def test_mwes_keep_their_words_when_a_doc_is_retokenised(model, pipeline):
+    from spacy.tokens import Doc
+
+    import vine_ray.spacy_component  # noqa: F401
+
+    def shown(doc):
+        [mwe], [span] = doc._.mwes, doc.spans["mwes"]
+        assert (span.text, span.label_) == (mwe.span.text, "LVC.full")
+        return [token.text for token in mwe.tokens], [token.text for token in span]
+
+    nlp = spacy.load(pipeline)
+    nlp.add_pipe("vine_ray", config={"model": str(model)})
+    doc = nlp(f"He sold the cup . {WALK}")
+    assert shown(Doc.from_docs([nlp("He sold it ."), doc]))[0] == ["took", "walk"]
+    assert doc[:5].as_doc(copy_user_data=True)._.mwes == []
+    doc.ents = [spacy.tokens.Span(doc, 0, 4, "EVENT")]
+    doc = spacy.pipeline.merge_entities(doc)
+    assert shown(doc) == (["took", "walk"], ["took", "a", "long", "walk"])
+    doc = Doc(nlp.vocab).from_bytes(doc.to_bytes())
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[4:7])
+        retokenizer.split(doc[3], ["to", "ok"], [(doc[3], 1), (doc[3], 1)])
+    for each in (doc, Doc(nlp.vocab).from_bytes(doc.to_bytes())):
+        assert shown(each) == (["to", "ok", "a long walk"],) * 2
 
 
 def test_the_entry_point_is_light():

@@ -5,8 +5,9 @@ spaCy imports this for every pipeline that it loads, so the rest of the package 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import spacy.tokens.doc
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 from spacy.util import minibatch
@@ -16,7 +17,10 @@ from vine_ray.errors import UserError
 if TYPE_CHECKING:
     from vine_ray.api import Identifier
 
-_STORED = "vine_ray.mwes"  # plain values, which survive Doc.to_bytes and other processes
+# An MWE is stored as plain values, which survive Doc.to_bytes, under the key of an extension of its
+# first token, which Span.as_doc and Doc.from_docs move. Its words are given by their characters,
+# since retokenising renumbers tokens.
+_STORED = ("._.", "vine_ray_mwes")
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,44 @@ class DocMwe:
         return Span(first.doc, first.i, last.i + 1, self.category)
 
 
+def _keys(doc: Doc) -> list[Any]:
+    return [key for key in doc.user_data if isinstance(key, tuple) and key[:2] == _STORED]
+
+
+def _span(doc: Doc, start: int, end: int, **labels: Any) -> Span:
+    span = doc.char_span(start, end, alignment_mode="expand", **labels)
+    return doc[:0] if span is None else span
+
+
 def mwes_of(doc: Doc) -> list[DocMwe]:
-    return [
-        DocMwe(tuple(doc[position] for position in positions), category, probability)
-        for positions, category, probability in doc.user_data.get(_STORED, ())
-    ]
+    """A word that was split gives all its tokens, and a merged one the token that holds it."""
+    found, length = [], doc[-1].idx + len(doc[-1]) if len(doc) else 0
+    for key in sorted(_keys(doc)):
+        for words, category, probability in doc.user_data[key]:
+            places = [(key[2] + start, key[2] + end) for start, end in words]
+            if places[0][0] >= 0 and places[-1][1] <= length:  # not so in a part of a Doc
+                tokens = {token.i: token for place in places for token in _span(doc, *place)}
+                found.append(DocMwe(tuple(tokens.values()), category, probability))
+    return found
 
 
+class _Retokenizer(spacy.tokens.doc.Retokenizer):  # type: ignore[name-defined]
+    """spaCy leaves a span group's token numbers stale, and has no hook to mend them."""
+
+    def __init__(self, doc: Doc) -> None:
+        super().__init__(doc)
+        self._doc = doc
+
+    def __exit__(self, *error: object) -> None:
+        doc = self._doc
+        spans = doc.spans.get("mwes", ()) if _keys(doc) else ()
+        places = [(span.start_char, span.end_char, span.label) for span in spans]
+        super().__exit__(*error)
+        for number, (start, end, label) in enumerate(places):
+            doc.spans["mwes"][number] = _span(doc, start, end, label=label)
+
+
+spacy.tokens.doc.Retokenizer = _Retokenizer  # type: ignore[attr-defined]
 Doc.set_extension("mwes", getter=mwes_of, force=True)
 
 
@@ -104,11 +139,14 @@ class MweComponent:
             forms = [[token.text for token in sentence] for sentence in sentences]
             table = sentence_table(as_arrays({"form": forms, **analyses(sentences)}))
             for doc in batch:
-                doc.user_data[_STORED] = []
+                for key in _keys(doc):
+                    del doc.user_data[key]
             for mwe in self.identifier.annotate(table):
                 tokens = [sentences[mwe.sentence][word - 1] for word in mwe.words]
-                stored = [token.i for token in tokens], mwe.category, mwe.probability
-                tokens[0].doc.user_data[_STORED].append(stored)
+                first = tokens[0].idx
+                words = [(token.idx - first, token.idx - first + len(token)) for token in tokens]
+                stored = tokens[0].doc.user_data.setdefault((*_STORED, first, None), [])
+                stored.append((words, mwe.category, mwe.probability))
             for doc in batch:
                 doc.spans["mwes"] = [mwe.span for mwe in mwes_of(doc)]
                 yield doc

@@ -1,19 +1,15 @@
-"""The documents in plain text, JSON Lines and Parquet."""
+"""A document of raw text, and the record that holds it."""
 
-import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from vine_ray.errors import UserError
-from vine_ray.formats.conll.context import Context
-from vine_ray.storage.locations import Location
 
-JSON_EXTENSIONS = ("jsonl", "ndjson", "json")
-RAW_EXTENSIONS = ("txt", "jsonl", "ndjson")  # those that count in a folder
+MAX_RECORD = 32 << 20  # for a JSON line, a row of CSV or a text in Parquet
 _ID_FIELDS = ("id", "doc_id")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -28,78 +24,45 @@ class Document:
     unreadable: str | None = None  # why `text` is a record that holds no document
 
 
-def decoded(data: bytes, context: Context) -> str:
-    opens_file = context.line == 1 and not context.characters
-    try:
-        return data.decode("utf-8-sig" if opens_file else "utf-8")
-    except UnicodeDecodeError as error:
-        line = context.line + data.count(b"\n", 0, error.start)
-        raise UserError(f"line {line} is not UTF-8: save the file as UTF-8") from None
+Record = tuple[Document, dict[str, Any]]  # with its other fields
 
 
-def plain_document(data: bytes, location: Location, context: Context) -> Document:
-    text = decoded(data, context)
-    if "\0" in text:
-        raise UserError("it holds NUL bytes, so it is not UTF-8 text")
-    return Document(location.name, text, context.line, context.characters, spans_lines=True)
+def encodable(text: str) -> str:
+    """JSON can spell half of a character, which UTF-8 cannot."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
-def json_documents(
-    data: bytes, location: Location, context: Context, names: Mapping[str, str]
-) -> list[Document]:
-    """A bad line is reported in its place. A file that starts with nothing else is refused."""
-    documents = []
-    for number, line in enumerate(data.split(b"\n"), context.line):
-        if not line.removeprefix(b"\xef\xbb\xbf").strip():
-            continue
-        try:
-            documents.append(_document(_record(line), location, number, names))
-        except UserError as error:
-            text = line.decode(errors="backslashreplace")
-            documents.append(Document("", text, number, unreadable=str(error)))
-    if context.line == 1 and documents and all(document.unreadable for document in documents):
-        raise UserError(f"line {documents[0].line}: {documents[0].unreadable}")
-    return documents
+def too_long(place: str) -> UserError:
+    return UserError(
+        f"{place} is over {MAX_RECORD >> 20} MiB, the limit for one record. "
+        "A plain text file may be of any length"
+    )
 
 
-def _record(line: bytes) -> dict[str, Any]:
-    try:
-        record = json.loads(line.decode("utf-8-sig"), strict=False)
-    except UnicodeDecodeError:
-        raise UserError("it is not UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"not JSON Lines, which has one object on each line ({error})") from None
-    if not isinstance(record, dict):
-        raise UserError("not JSON Lines, which has one object on each line")
-    return record
+def text_and_id_fields(present: Iterable[str], names: Mapping[str, str]) -> tuple[str, str | None]:
+    """What a record calls them, in any letter case. `names` are the user's choices."""
+    present = list(present)
+    spelt = {name.lower(): name for name in present} | {name: name for name in present}
 
+    def find(name: str) -> str | None:
+        return spelt.get(name) or spelt.get(name.lower())
 
-def row_documents(
-    rows: pa.Table, location: Location, first_row: int, names: Mapping[str, str]
-) -> list[Document]:
-    _check_fields(rows.column_names, names)
-    wanted = {"text", *_ID_FIELDS, *names.values()}
-    records = rows.select([name for name in rows.column_names if name in wanted]).to_pylist()
-    return [_document(row, location, n, names) for n, row in enumerate(records, first_row + 1)]
-
-
-def _check_fields(present: list[str], names: Mapping[str, str]) -> None:
-    for role, name in {"text": "text", **names}.items():
-        if role in ("text", "id") and name not in present:
+    chosen = {"text": "text", **names}
+    for role, name in chosen.items():
+        if find(name) is None:
             raise UserError(
                 f"it has no field '{name}', only {ascii(present[:20])[1:-1] or 'none'}. "
                 f"Name the right one with --columns {role}=NAME"
             )
+    ids = map(find, [names["id"]] if "id" in names else _ID_FIELDS)
+    return find(chosen["text"]) or "", next(filter(None, ids), None)
 
 
-def _document(
-    record: dict[str, Any], location: Location, line: int, names: Mapping[str, str]
-) -> Document:
-    _check_fields(list(record), names)
-    field = names.get("text", "text")
-    text = record[field]
+def record_of(
+    fields: Mapping[str, Any], roles: tuple[str, str | None], file: str, line: int
+) -> Record:
+    text, given = fields.get(roles[0]), fields.get(roles[1] or "")
     if not isinstance(text, str | None):
-        raise UserError(f"its field '{field}' is {type(text).__name__}, not text")
-    ids = (record.get(name) for name in ([names["id"]] if "id" in names else _ID_FIELDS))
-    given = next((str(value) for value in ids if value not in (None, "")), None)
-    return Document(given or f"{location.name}:{line}", text or "", line)
+        raise UserError(f"its field '{roles[0]}' is {type(text).__name__}, not text")
+    document = Document(f"{file}:{line}" if given in (None, "") else str(given), text or "", line)
+    return document, {name: value for name, value in fields.items() if name not in roles}

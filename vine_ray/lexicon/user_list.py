@@ -1,22 +1,26 @@
 """A user's own list of MWEs: lemmas and a category on each row."""
 
-import csv
-import io
-from collections.abc import Sequence
-from unicodedata import normalize
+import re
+from collections.abc import Iterator, Sequence
 
 from vine_ray.errors import UserError
+from vine_ray.formats.documents.sheets import Row, sheet_rows
 from vine_ray.formats.reading import parquet_at
 from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location
+from vine_ray.table.normal import normal
 
 Entry = tuple[str, tuple[str, ...]]  # a category and lemmas
 MAX_LEMMAS = 20
+_LEMMA_COLUMNS = ("lemma", "mwe", "expression")  # how their names start
 _FORMULA_STARTS = tuple(f"'{sign}" for sign in "=+-@'")
 
 
-def read_user_list(location: Location, categories: Sequence[str]) -> list[Entry]:
-    """From TSV or CSV, or from what `vine-ray lexicon` wrote. `categories` are the model's."""
+def read_user_list(
+    location: Location, categories: Sequence[str], language: str = ""
+) -> list[Entry]:
+    """From a sheet, or what `vine-ray lexicon` wrote. Categories and language are the model's."""
+    known = {name.lower(): name for name in categories}
     with reading(location):
         if location.extension == "parquet":
             with parquet_at(location) as file:
@@ -28,62 +32,46 @@ def read_user_list(location: Location, categories: Sequence[str]) -> list[Entry]
             ]
         else:
             with location.open() as stream:
-                rows = _text_rows(stream.read(), categories)
-        known = {name.lower(): name for name in categories}
+                cells = sheet_rows(stream, location, language, {"category", *known})
+                rows = list(_lemmas_and_categories(cells, known))
         entries = [_entry(*row, known) for row in rows]
         if not entries:
             raise UserError("it lists no MWEs")
         return list(dict.fromkeys(entries))
 
 
-def _text_rows(data: bytes, categories: Sequence[str]) -> list[tuple[int, str, str]]:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError("it is not UTF-8: save it as UTF-8") from None
-    landmarks = {"category", *map(str.lower, categories)}
-
-    def split(separator: str) -> list[list[str]]:
-        rows = [next(csv.reader([line.rstrip("\n")], delimiter=separator), []) for line in lines]
-        return [[cell.strip() for cell in row] for row in rows]
-
-    def recognised(row: list[str]) -> bool:
-        return any(row[1:]) and any(cell.lower() in landmarks for cell in row)
-
-    lines = list(io.StringIO(text, newline=None))
-    try:
-        rows = max(map(split, "\t,;|"), key=lambda rows: sum(map(recognised, rows[:100])))
-    except csv.Error as error:
-        raise UserError(f"not a table ({error})") from None
-    first = next((number for number, row in enumerate(rows) if recognised(row)), 0)
-    header = [cell.lower() for cell in rows[first]] if rows else []
-    if "category" in header:
-        others = [n for n, name in enumerate(header) if name and name != "category"]
-        lemmas = [n for n in others if header[n].startswith("lemma")]
-        if not lemmas and len(others) > 1:
-            raise UserError(f"row {first + 1} names no column 'lemmas'")
-        lemmas = lemmas or others
-        category, start = header.index("category"), first + 1
-    else:
-        category, start = next((n for n, cell in enumerate(header) if cell in landmarks), 1), 0
-        lemmas = [1]  # if the category comes first
-    found = []
-    for number, row in enumerate(rows[start:], start + 1):
-        if any(row) and not row[0].startswith("# "):
-            cells = dict(enumerate(row))
-            if not start and category:  # each lemma may have a column of its own
-                category = next((n for n, c in enumerate(row) if n and c.lower() in landmarks), 1)
-                lemmas = list(range(category))
-            found.append(
-                (number, " ".join(cells.get(n, "") for n in lemmas), cells.get(category, ""))
-            )
-    return found
+def _lemmas_and_categories(
+    sheet: Iterator[Row], known: dict[str, str]
+) -> Iterator[tuple[int, str, str]]:
+    rows = [(number, [str(cell).strip() for cell in cells]) for number, cells in sheet]
+    rows = [(number, cells) for number, cells in rows if not cells[0].startswith("# ")]
+    for place, (number, cells) in enumerate(rows):
+        names = [cell.lower() for cell in cells]
+        if known.keys() & names:
+            break
+        if "category" in names:
+            named = ([n for n, x in enumerate(names) if x.startswith(s)] for s in _LEMMA_COLUMNS)
+            if not (columns := next(filter(None, named), None)):
+                raise UserError(f"row {number} names no column 'lemmas', only {', '.join(cells)}")
+            for number, cells in rows[place + 1 :]:
+                cells += [""] * len(names)
+                yield number, " ".join(cells[n] for n in columns), cells[names.index("category")]
+            return
+    # With no column names, the lemmas fill the cells before the category, or the one after it.
+    for number, cells in rows:
+        cells += [""]
+        at = next((n for n, cell in enumerate(cells) if n and cell.lower() in known), None)
+        if at is None and cells[0].lower() in known:
+            yield number, cells[1], cells[0]
+        else:
+            yield number, " ".join(cells[: at or 1]), cells[at or 1]
 
 
 def _entry(number: int, lemmas: str | list[str], category: str, known: dict[str, str]) -> Entry:
     if isinstance(lemmas, str):
         # The apostrophe is what keeps a spreadsheet from running the cell as a formula.
-        lemmas = lemmas[lemmas.startswith(_FORMULA_STARTS) :].split()
+        lemmas = lemmas[lemmas.startswith(_FORMULA_STARTS) :]
+        lemmas = re.sub(r"(?<=\S)_(?=\S)", " ", lemmas).split()
     if not lemmas or not category:
         raise UserError(
             f"row {number} needs lemmas, a tab and a category. "
@@ -96,4 +84,4 @@ def _entry(number: int, lemmas: str | list[str], category: str, known: dict[str,
         )
     if len(lemmas) > MAX_LEMMAS:
         raise UserError(f"row {number} has {len(lemmas)} lemmas; the limit is {MAX_LEMMAS}")
-    return known[category.lower()], tuple(normalize("NFC", lemma) for lemma in lemmas)
+    return known[category.lower()], tuple(map(normal, lemmas))

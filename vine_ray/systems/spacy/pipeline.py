@@ -4,13 +4,16 @@ import hashlib
 import json
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from vine_ray.errors import UserError, import_extra
 from vine_ray.features.vector_files import SPACY, spacy_folder
 from vine_ray.features.vector_store import absolute_source
+
+if TYPE_CHECKING:
+    from vine_ray.formats.documents.passages import Vocabulary
 
 _UNUSED_COMPONENTS = ["ner", "entity_linker", "textcat", "textcat_multilabel", "vine_ray"]
 
@@ -47,6 +50,9 @@ class Parser(BaseModel, frozen=True):
         """The `Language`, loaded once in each process."""
         return _load(self)
 
+    def vocabulary(self) -> "Vocabulary":
+        return _vocabulary(self)
+
 
 def pipeline_name(meta: dict[str, Any]) -> str:
     return f"{meta['lang']}_{meta['name']}-{meta['version']}"
@@ -64,6 +70,16 @@ def _load(parser: Parser) -> Any:
     if not nlp("a b").has_annotation("DEP"):
         raise UserError(f"{parser.source} has no dependency parser")
     return nlp
+
+
+@cache
+def _vocabulary(parser: Parser) -> "Vocabulary":
+    """From the pipeline's files: the strings of a loaded one grow with each text that it reads."""
+    from vine_ray.formats.documents.passages import Vocabulary
+
+    folder = spacy_folder(parser.source.removeprefix(SPACY))
+    strings = json.loads((folder / "vocab" / "strings.json").read_bytes())
+    return Vocabulary(frozenset(map(str.lower, strings)), parser.load().Defaults.stop_words)
 
 
 _UD_RELATIONS = frozenset(

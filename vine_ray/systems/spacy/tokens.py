@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from vine_ray.formats.interchange import as_arrays
 from vine_ray.systems.spacy.pipeline import Parser
+from vine_ray.table.normal import normal_strings
 from vine_ray.table.schema import with_columns
-from vine_ray.table.words import Words
+from vine_ray.table.words import Strings, Words
+from vine_ray.trees.analysis import stale_columns
 
 Sentence = Sequence[Any]  # of spaCy's tokens
 _BATCH_SENTENCES = 256
@@ -48,7 +51,8 @@ def reparse(table: pa.Table, parser: Parser) -> pa.Table:
     from spacy.tokens import Doc
 
     words = Words(table)
-    forms = [form or "_" for form in words["form"].to_list()]
+    plain = Strings(normal_strings(words["form"].values), words["form"].codes)
+    forms = [form or "_" for form in plain.to_list()]
     spaces = ["SpaceAfter=No" not in misc for misc in words["misc"].to_list()]
     docs = (
         Doc(
@@ -63,5 +67,5 @@ def reparse(table: pa.Table, parser: Parser) -> pa.Table:
     for doc in nlp.pipe(docs, batch_size=_BATCH_SENTENCES):
         for name, values in analyses([list(doc)]).items():
             columns[name] += values
-    verbatim = pa.nulls(len(table), table["head_text"].type)
-    return with_columns(table, **as_arrays(columns), head_text=verbatim)
+    stale = stale_columns(table, words, np.ones(len(table), bool))
+    return with_columns(table, **as_arrays(columns), **stale)

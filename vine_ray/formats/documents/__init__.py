@@ -1,0 +1,1 @@
+"""Files that people type, and the documents of raw text in them."""
