@@ -21,9 +21,8 @@ _PLAIN = (
 )
 _NOT_PLAIN = re.compile(f"[{''.join(_PLAIN)}]")
 # Joiners are part of the spelling in Arabic and Indic scripts and in emoji, and noise elsewhere.
-_STRAY_JOINERS = re.compile(
-    "(?<![\u0600-\u18af\u200c\u200d\u2600-\u27bf\ufb50-\ufefc\U0001f000-\U0001faff])[\u200c\u200d]+"
-)
+_JOINING = "\u0600-\u109f\u1780-\u18af\ufb50-\ufefc\u2600-\u27bf\U0001f000-\U0001faff"
+_STRAY_JOINERS = re.compile(f"(?<![{_JOINING}\u200c\u200d])[\u200c\u200d]+")
 # Most words consist of letters that never change, and so need no work in Python.
 _MAY_CHANGE = (
     "[^\\x00-\u00ac\u00ae-\u00b3\u00b5-\u0131\u0134-\u024f\u1e00-\u1eff"  # Latin
