@@ -121,7 +121,9 @@ def test_a_model_of_format_1_that_learnt_curly_quotes_still_finds_them(
         old = train_sample(**files, seeds=[1], settings={"epochs": 2})
         expected = Annotator(SavedModel.read(old))(table)
     assert len(Mwes.from_table(expected)) > 50
-    assert pickle.loads(pickle.dumps(Annotator(SavedModel.read(old))))(table) == expected
+    saved = SavedModel.read(old)
+    saved.card.format_version = 1
+    assert pickle.loads(pickle.dumps(Annotator(saved)))(table) == expected
 
 
 def other_lemmatiser(text):

@@ -18,6 +18,7 @@ from vine_ray.errors import UserError
 from vine_ray.lexicon.user_list import Entry, read_user_list
 from vine_ray.run.step import Pending, Step
 from vine_ray.storage.locations import Location, digest
+from vine_ray.store.card import read_types
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.model import SCORES_COLUMN
 from vine_ray.table.mwes import category_matches, with_mwes
@@ -178,7 +179,11 @@ class Annotator(Step):
 
 def _learnt_other_spelling(saved: SavedModel) -> bool:
     """Whether the model dates from before the normal form, and relies on words that it changes."""
-    relied_on = " ".join(saved.card.profile.common_words)
-    with suppress(FileNotFoundError):
-        relied_on += (saved.folder / saved.card.types_file).read().decode(errors="replace")
-    return normal(relied_on) != relied_on
+    if saved.card.format_version > 1:
+        return False
+    words = list(saved.card.profile.common_words)
+    with suppress(UserError):  # annotation has never needed this file
+        words += [
+            lemma for _, lemmas, _ in read_types(saved.folder, saved.card) for lemma in lemmas
+        ]
+    return normal(text := " ".join(words)) != text

@@ -206,7 +206,7 @@ def _universal(relation: str) -> str:
 
 def _alphabetic(forms: Strings) -> tuple[pa.Array, np.ndarray]:
     """Lower-case words and their counts. Punctuation and numbers look alike in every language."""
-    wanted = np.flatnonzero(mask_of(pc.match_substring_regex(forms.values, r"^\pL")))
+    wanted = np.flatnonzero(mask_of(pc.utf8_is_alpha(pc.utf8_slice_codeunits(forms.values, 0, 1))))
     return pc.utf8_lower(forms.values.take(wanted)), forms.counts()[wanted]
 
 

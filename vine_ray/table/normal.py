@@ -7,8 +7,11 @@ apostrophes, ligatures and invisible characters. Output always keeps the text as
 import re
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from vine_ray.table.schema import string_buffers
 
 _INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 _LIGATURES = "ĳĲ" + "".join(map(chr, range(0xFB00, 0xFB07)))
@@ -40,7 +43,12 @@ def normal(text: str) -> str:
 
 def normal_strings(strings: pa.Array) -> pa.Array:
     """`normal` for each of a column's distinct values."""
-    odd = pc.invert(pc.string_is_ascii(strings)).fill_null(False)
+    offsets, data = string_buffers(strings.cast(pa.string()))
+    # In UTF-8, ASCII and the Latin letters from À to ſ (but for ĳ) are told by their first byte.
+    rare = (data > 0xC5) | (data == 0xC2)
+    rare[:-1] |= (data[:-1] == 0xC4) & (data[1:] >> 1 == 0xB2 >> 1)
+    suspects = np.logical_or.reduceat(np.append(rare, False), offsets)[:-1]
+    odd = pc.and_(pa.array(suspects), strings.is_valid())
     odd = pc.replace_with_mask(odd, odd, pc.match_substring_regex(strings.filter(odd), _MAY_CHANGE))
     if not odd.true_count:
         return strings
