@@ -44,7 +44,7 @@ def normal(text: str) -> str:
 def normal_strings(strings: pa.Array) -> pa.Array:
     """`normal` for each of a column's distinct values."""
     offsets, data = string_buffers(strings.cast(pa.string()))
-    # In UTF-8, ASCII and the Latin letters from À to ſ (but for ĳ) are told by their first byte.
+    # A first sieve on the UTF-8 bytes: U+0080 to U+00BF, all from U+0180 up, and the ligature ij.
     rare = (data > 0xC5) | (data == 0xC2)
     rare[:-1] |= (data[:-1] == 0xC4) & (data[1:] >> 1 == 0xB2 >> 1)
     suspects = np.logical_or.reduceat(np.append(rare, False), offsets)[:-1]
