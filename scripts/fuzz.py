@@ -12,7 +12,7 @@ import atheris
 
 os.environ["NUMBA_DISABLE_JIT"] = "1"
 
-with atheris.instrument_imports(include=["vine_ray.corpus"]):
+with atheris.instrument_imports(include=["vine_ray.formats"]):
     from vine_ray.cli.sample import synthetic_corpus
     from vine_ray.errors import UserError
     from vine_ray.formats.conll.reader import parse_text

@@ -57,6 +57,72 @@ def test_a_users_table_keeps_its_columns(identifier):
     assert (row["year"], row["mwes"][0]["words"]) == (1999, [2, 4])
 
 
+def test_stanzas_dictionaries(identifier):
+    [sentence] = conllu.parse(WALK)
+    tokens = [{"id": (1, 2), "text": "Shetook", "start_char": 0, "end_char": 7}]
+    for word in sentence.filter(id=lambda number: isinstance(number, int)):
+        kept = {key: word[key] for key in ("id", "lemma", "upos", "head", "deprel")}
+        place = {"start_char": word["id"] * 3, "end_char": word["id"] * 3 + 1, "ner": "O"}
+        tokens.append({"text": word["form"], **kept, **(place if word["id"] > 2 else {})})
+    [mwe] = identifier.annotate([tokens])
+    assert (mwe.lemmas, mwe.characters) == (("take", "walk"), ((0, 7), (12, 13)))
+    assert identifier.annotate(tokens) == [mwe]
+    assert [each.sentence for each in identifier.annotate([[tokens], [tokens, tokens]])] == [
+        0,
+        1,
+        2,
+    ]
+    assert identifier.annotate_table([tokens])["ner"].to_pylist() == [[None, None, "O", "O", "O"]]
+    assert identifier.annotate_conllu([tokens])[0][0]["id"] == (1, "-", 2)
+
+
+def test_spacys_documents(identifier):
+    from spacy.tokens import Doc
+    from spacy.vocab import Vocab
+
+    doc = Doc(
+        Vocab(),
+        words=["She", " ", "took", "a", "walk", "."],
+        lemmas=["she", " ", "take", "a", "walk", "."],
+        pos=["PRON", "SPACE", "VERB", "DET", "NOUN", "PUNCT"],
+        heads=[2, 0, 2, 4, 2, 2],
+        deps=["nsubj", "dep", "ROOT", "det", "obj", "punct"],
+    )
+    [mwe] = identifier.annotate(doc)
+    assert [doc.text[start:end] for start, end in mwe.characters] == ["took", "walk"]
+    assert [each.doc_id for each in identifier.annotate(iter([doc, doc]))] == ["0", "1"]
+    with pytest.raises(vine_ray.UserError, match="Document 1 has no dependency parse"):
+        identifier.annotate([doc, Doc(Vocab(), words=["a"])])
+
+
+def test_a_dataframe_of_sentences(identifier, sample):
+    frame = vine_ray.read(sample / "test.cupt").to_pandas().rename(columns={"lemma": "lemmas"})
+    frame = frame[["sent_id", "form", "lemmas", "upos", "xpos", "feats", "head", "deprel"]]
+    expected = identifier.annotate(sample / "test.cupt")
+    assert identifier.annotate(frame.set_index("sent_id")) == expected
+
+
+def test_the_stage_of_a_dataset(bundle, monkeypatch, caplog):
+    from vine_ray.cluster import dataset
+
+    class Stages(list):
+        def map_batches(self, stage, fn_constructor_args, **_):
+            return Stages([*self, stage(*fn_constructor_args)])
+
+    monkeypatch.setattr(dataset.nodes, "cluster_size", lambda kind="CPU": 2 * (kind == "CPU"))
+    [stage] = vine_ray.annotate_dataset(Stages(), "xx", categories="LVC")
+    assert "non-commercial" in caplog.text
+    batch = vine_ray.read(conllu.parse(WALK)).select(["form", "lemma", "upos", "head", "deprel"])
+    assert stage(batch)["mwes"][0][0]["category"].as_py() == "LVC.full"
+    unparsed = batch.set_column(3, "head", pa.array([[None] * 5], pa.list_(pa.int32())))
+    assert stage(unparsed)["mwes"].to_pylist() == [None]
+    assert "no dependency parse" in caplog.text
+    with pytest.raises(vine_ray.UserError, match="no dependency parse"):
+        stage(batch.drop_columns("head"))
+    with pytest.raises(vine_ray.UserError, match="row for each token"):
+        stage(pa.table({"token": ["She"], "token_id": [1]}))
+
+
 def test_conllu_goes_both_ways(identifier, sample):
     labelled = conllu.parse((sample / "test.cupt").read_text())
     assert list(vine_ray.to_conllu(vine_ray.from_conllu(labelled))) == list(labelled)
@@ -99,7 +165,7 @@ def test_importing_is_light_and_annotating_needs_no_ray(model, sample):
 import sys, vine_ray
 assert not {{"numpy", "pyarrow"}} & set(sys.modules)
 assert vine_ray.load({str(model)!r}).annotate({str(sample / "test.cupt")!r})
-assert "ray" not in sys.modules
+assert not {{"ray", "spacy", "stanza"}} & set(sys.modules)
 assert all(callable(getattr(vine_ray, name)) for name in vine_ray.__all__)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -18,7 +18,8 @@ def content(path):
 
 def without_labels(data):
     lines = data.split(b"\n")
-    return [line.split(b"\t")[:10] for line in lines if not line.startswith(b"# global.col")]
+    added = (b"# global.col", b"# source_sent_id")
+    return [line.split(b"\t")[:10] for line in lines if not line.startswith(added)]
 
 
 def test_cases(cli, model, shared, tmp_path):

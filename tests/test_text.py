@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import re
+import zipfile
 
 import conllu
 import pyarrow as pa
@@ -14,7 +16,7 @@ from vine_ray.errors import UserError
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.conll.writer import render_text
 from vine_ray.formats.parquet import adopt, open_parquet, read_rows
-from vine_ray.formats.reading import text_pieces
+from vine_ray.formats.reading import read_corpus, text_pieces
 from vine_ray.formats.writing import serialise
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import MAX_LINE_BYTES, MAX_SENTENCE_WORDS, concatenate
@@ -125,7 +127,7 @@ def test_an_unreadable_sentence_is_kept_in_place(old, new, cause):
 
 def test_a_header_in_an_unreadable_sentence_names_the_columns_that_follow():
     text = HEADER.replace(" PARSEME:MWE", "") + "1\tbroken\n\n" + SECOND.replace("\t*\n", "\n")
-    written = render_text(parse_text(text.encode()), "cupt")
+    written = render_text(parse_text(text.encode()), "cupt", add_ids=False)
     assert written.decode() == HEADER + "1\tbroken\n\n" + SECOND.replace("\t*\n", "\t_\n")
 
 
@@ -144,7 +146,7 @@ def test_conllu_holds_codes_in_misc_and_keeps_other_uses_of_the_key():
     text = CLEAN.replace("prt\t_\t_", "prt\t_\tMWE=by_far|SpaceAfter=No")
     written = render_text(parse_text(text.encode()), "conllu")
     assert b"\tMWE=1:VPC\n" in written and b"\tMWE=by_far|SpaceAfter=No|MWE=1\n" in written
-    assert render_text(parse_text(written), "cupt").decode() == text
+    assert render_text(parse_text(written), "cupt", add_ids=False).decode() == text
 
 
 def test_columns_of_a_users_own_survive_or_are_refused():
@@ -155,6 +157,82 @@ def test_columns_of_a_users_own_survive_or_are_refused():
     assert render_text(through_parquet(parse_text(text.encode())), "cupt").decode() == text
     with pytest.raises(UserError, match="MY:NOTE"):
         render_text(parse_text(text.encode()), "conllu")
+
+
+PLAIN = re.sub(r"\t[^\t]*\n", "\n", FIRST + SECOND)
+
+
+def test_ids_in_comments():
+    comments = "# newdoc_id = d\n# sent_id = a\n# sent_id_orig = b\n# source_sent_id_2 = c\n"
+    [row] = parse_text((comments + FIRST).encode()).to_pylist()
+    assert (row["doc_id"], row["sent_id"]) == ("d", "a")
+
+
+def test_a_cupt_gains_source_ids_and_loses_them_on_the_way_back():
+    own = "# source_sent_id = http://x y.conllu 3\n"
+    data = (PLAIN + PLAIN.replace("= b", "= c d").replace("1\tPrices", f"{own}1\tPrices")).encode()
+    written = render_text(parse_text(data, "in/my file.conllu"), "cupt")
+    assert re.findall(r"(?m)^# source_sent_id = (.*)", written.decode()) == [
+        ". . auto:my_file.conllu:1", ". . b", "http://x y.conllu 3", ". . c_d",
+    ]  # fmt: skip
+    assert render_text(parse_text(written), "cupt") == written
+    assert render_text(parse_text(written), "conllu") == data
+    released = ("# source_sent_id = . . s1\n" + FIRST).encode()
+    assert b"# source_sent_id = . . s1\n" in render_text(parse_text(released), "conllu")
+
+
+@pytest.mark.parametrize("added", ["\tO", "\t12", "\tB-PER\t0.5"])
+def test_columns_that_no_header_names_are_kept(added):
+    data = re.sub(r"(?m)^(\d.*)", rf"\1{added}", PLAIN).encode()
+    table = through_parquet(parse_text(data))
+    assert content(data) == content(PLAIN)
+    assert render_text(table, "conllu") == data
+    assert render_text(parse_text(render_text(table, "cupt")), "conllu") == data
+
+
+def test_conll_x_has_eight_columns():
+    table = parse_text(PLAIN.replace("\t_\t_\n", "\n").encode())
+    assert render_text(table, "conllu").decode() == PLAIN
+
+
+@given(st.permutations(range(11)))
+def test_columns_in_any_order(order):
+    def reordered(fields, separator):
+        return separator.join(fields.split(separator)[at] for at in order)
+
+    text = (FIRST + SECOND).replace("Prices\tprice", "#\t#")
+    body = re.sub(r"(?m)^\d.*", lambda line: reordered(line[0], "\t"), text)
+    data = f"# global.columns = {reordered(HEADER[19:-1], ' ')}\n{body}".encode()
+    assert content(data) == content(text)
+    assert render_text(parse_text(data), "cupt") == data
+
+
+def zipped(name):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr(name, "<xml/>")
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (PLAIN.replace("\t", "   ").encode(), "separated by spaces"),
+        (PLAIN.replace("\t", ";").encode(), "separated by semicolons"),
+        (PLAIN.replace("ed", "é").replace("ce", "é").encode("cp1252"), "line 1: .* not UTF-8"),
+        (PLAIN.encode("utf-16"), "UTF-16"),
+        (zipped("word/document.xml"), "Word document"),
+        (zipped("xl/workbook.xml"), "Excel"),
+        (b"%PDF-1.7\r%\xe2\xe3\n", "PDF"),
+        (gzip.compress(PLAIN.encode()), "extension .gz"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
+    ],
+    ids=range(9),
+)
+def test_a_refusal_names_its_cause_alone(tmp_path, data, cause):
+    (path := tmp_path / "in.conllu").write_bytes(data)
+    with pytest.raises(UserError, match=cause) as refusal:
+        read_corpus([path])
+    assert "--parser" not in str(refusal.value)
 
 
 def test_every_reference_file_round_trips(shared):

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,17 +18,20 @@ from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Evaluation, Seen, evaluate_tables
 from vine_ray.features.vector_store import absolute_source
 from vine_ray.formats.interchange import from_conllu, to_conllu, words_only
+from vine_ray.formats.layouts.stanza import from_stanza, stanza_sentences
 from vine_ray.formats.mwe_rows import CHARACTERS, has_characters
 from vine_ray.formats.parquet import adopt
 from vine_ray.formats.reading import read_corpus, read_tables
 from vine_ray.formats.records import Document
 from vine_ray.run.annotator import Annotator, Options
+from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import licence_notice
 from vine_ray.store.card import Card
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.spacy.choice import choose_parser
 from vine_ray.systems.spacy.documents import parse_documents
+from vine_ray.systems.spacy.parsed_docs import from_spacy
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.schema import column_of, concatenate, unreadable_sentences
@@ -35,7 +39,8 @@ from vine_ray.table.words import Words
 from vine_ray.threads import streamed, useful_threads
 
 Path: TypeAlias = str | os.PathLike[str]
-Corpus: TypeAlias = Path | Sequence[Path] | pa.Table | TokenList | Iterable[TokenList]
+# Iterables are sentences of `conllu` or Stanza, spaCy's documents, or a pandas DataFrame.
+Corpus: TypeAlias = Path | Sequence[Path] | pa.Table | Iterable[Any]
 _LOG = logging.getLogger(__name__)
 
 
@@ -117,6 +122,18 @@ def load(
     force: bool = False,
 ) -> Identifier:
     """Open a bundled model by name, or a model folder. The options are those of `annotate`."""
+    options = categories, min_probability, lexicon, vectors, force
+    return Identifier(open_annotator(model, *options), parser)
+
+
+def open_annotator(
+    model: Place,
+    categories: str | Sequence[str] = (),
+    min_probability: float = 0.0,
+    lexicon: Path | None = None,
+    vectors: Path | None = None,
+    force: bool = False,
+) -> Annotator:
     saved = SavedModel.read(model)
     if notice := licence_notice(saved.folder):
         _LOG.warning(notice)
@@ -127,7 +144,7 @@ def load(
         os.fspath(lexicon) if lexicon else None,
         force,
     )
-    return Identifier(Annotator(saved, options), parser)
+    return Annotator(saved, options)
 
 
 def train(
@@ -156,31 +173,47 @@ def evaluate(gold: Corpus, pred: Corpus, train: Corpus | None = None) -> Evaluat
 
 def read(corpus: Corpus) -> pa.Table:
     """A corpus as the sentence table, with its labels."""
-    if isinstance(corpus, pa.Table):
-        return adopt(corpus)
-    paths, sentences = _sorted_out(corpus)
-    return read_corpus(paths) if paths else from_conllu(sentences)
+    opened = _opened(corpus, labels=True, lossless=True)
+    return opened if isinstance(opened, pa.Table) else read_corpus(opened)
 
 
 def _paths(files: Path | Sequence[Path]) -> list[str]:
     return [os.fspath(f) for f in ([files] if isinstance(files, str | os.PathLike) else files)]
 
 
-def _sorted_out(corpus: Any) -> tuple[list[str], list[TokenList]]:
+def _is_a(value: object, module: str, name: str) -> bool:
+    """`isinstance`, without importing a library that the caller has not."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _opened(corpus: Any, *, labels: bool, lossless: bool) -> pa.Table | list[str]:
+    """The sentence table of a corpus that is in memory, or the paths of one that is not."""
+    if _is_a(corpus, "pandas", "DataFrame"):
+        try:
+            corpus = pa.Table.from_pandas(corpus, preserve_index=any(corpus.index.names))
+        except (pa.ArrowException, ValueError) as error:
+            raise UserError(f"The DataFrame cannot be made a table: {error}") from None
+    if isinstance(corpus, pa.Table | pa.RecordBatch):
+        return adopt(pa.table(corpus), labels=labels)
     alone = isinstance(corpus, str | os.PathLike | TokenList) or not isinstance(corpus, Iterable)
-    items = [corpus] if alone else list(corpus)
+    items = [corpus] if alone or _is_a(corpus, "spacy.tokens", "Doc") else list(corpus)
     if all(isinstance(item, TokenList) for item in items):
-        return [], items
+        return from_conllu(items) if lossless else words_only(items)
+    if all(_is_a(item, "spacy.tokens", "Doc") for item in items):
+        return from_spacy(items)
     if not all(isinstance(item, str | os.PathLike) for item in items):
+        if (sentences := stanza_sentences(items)) is not None:
+            return from_stanza(sentences)
         raise UserError(
-            f"A corpus is a path, an Arrow table or conllu sentences, not {type(corpus).__name__}"
+            "A corpus is a path, a table, or sentences of conllu, Stanza or spaCy, "
+            f"not {type(corpus).__name__}"
         )
     paths = _paths(items)
     if any("\n" in path or (" " in path and not _names_a_file(path)) for path in paths):
         raise UserError(
             "No such file. For raw text call annotate_text, and for CoNLL-U text conllu.parse"
         )
-    return paths, []
+    return paths
 
 
 def _names_a_file(path: str) -> bool:
@@ -188,12 +221,8 @@ def _names_a_file(path: str) -> bool:
 
 
 def _tables(corpus: Corpus, *, lossless: bool = True) -> Iterable[pa.Table]:
-    if isinstance(corpus, pa.Table | pa.RecordBatch):
-        return [adopt(pa.table(corpus), labels=False)]
-    paths, sentences = _sorted_out(corpus)
-    if paths:
-        return read_tables(paths, labels=False)
-    return [from_conllu(sentences) if lossless else words_only(sentences)]
+    opened = _opened(corpus, labels=False, lossless=lossless)
+    return [opened] if isinstance(opened, pa.Table) else read_tables(opened, labels=False)
 
 
 def _mwes(tables: Iterable[pa.Table]) -> list[Mwe]:

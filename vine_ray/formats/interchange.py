@@ -23,9 +23,9 @@ def from_conllu(sentences: Sequence[conllu.TokenList]) -> pa.Table:
 
 def to_conllu(table: pa.Table) -> conllu.SentenceList:
     """Sentences whose tokens have their MWE codes under `parseme:mwe`."""
-    text = render_text(adopt(table), "cupt").decode(errors="replace") if len(table) else ""
+    text = render_text(adopt(table), "cupt", add_ids=False) if len(table) else b""
     try:
-        return conllu.parse(text)
+        return conllu.parse(text.decode(errors="replace"))
     except conllu.exceptions.ParseException as error:
         raise UserError(f"The conllu package cannot read a sentence: {error}") from None
 
@@ -45,7 +45,7 @@ def words_only(sentences: Sequence[conllu.TokenList]) -> pa.Table:
     columns["sent_id"] = [_sentence_id(sentence.metadata) for sentence in sentences]
     columns["doc_id"], document = [], None
     for sentence in sentences:
-        document = sentence.metadata.get("newdoc id", document)
+        document = sentence.metadata.get("newdoc id", sentence.metadata.get("newdoc_id", document))
         columns["doc_id"].append(document)
     try:
         return sentence_table(as_arrays(columns))

@@ -1,11 +1,11 @@
-"""The `mwes` format: a row for each MWE, and nothing else of the corpus."""
+"""The `mwes` format: a row for each MWE, with its sentence's place and the user's own columns."""
 
 import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import owners
 from vine_ray.table.mwes import Mwes
-from vine_ray.table.schema import column_of, lengths_of, lists_of
+from vine_ray.table.schema import NAMES, column_of, lengths_of, lists_of
 from vine_ray.table.words import Words
 
 _STRING = pa.string()
@@ -30,7 +30,7 @@ def mwe_rows(table: pa.Table) -> pa.Table:
 
     characters = CHARACTERS if has_characters(words) else ()
     places = words.table.select(["source", "doc_id", "sent_id", "line"]).take(sentence)
-    return pa.table(
+    rows = pa.table(
         {
             **dict(zip(places.column_names, places.columns, strict=True)),
             "words": lists_of(mwes.offsets, pa.array(ids)),
@@ -42,6 +42,11 @@ def mwe_rows(table: pa.Table) -> pa.Table:
             **{name: of_words(name, pa.int64()) for name in characters},
         }
     )
+    for name in table.column_names:
+        if name not in (*NAMES, *characters):
+            ours = name in rows.column_names
+            rows = rows.append_column(f"input_{name}" if ours else name, table[name].take(sentence))
+    return rows
 
 
 def has_characters(words: Words) -> bool:

@@ -10,6 +10,10 @@ import pyarrow.parquet as pq
 
 from vine_ray.arrays import offsets_of
 from vine_ray.errors import UserError
+from vine_ray.formats.layouts.inline_tokens import without_inline_tokens
+from vine_ray.formats.layouts.names import has_token_rows, our_names
+from vine_ray.formats.layouts.token_rows import as_sentences
+from vine_ray.formats.layouts.values import as_conllu_fields, named_tags, rooted_heads
 from vine_ray.table.schema import (
     FORMAT_VERSION,
     MAX_SENTENCE_WORDS,
@@ -32,21 +36,38 @@ _REPETITIVE = [
     *("source", "doc_id", "text_columns", "mwes.list.element.category"),
 ]
 _ROW_GROUP_SENTENCES = 1 << 15
+BATCH_BYTES = 256 << 20  # of decoded rows; an Arrow array holds at most 2 GB of strings
+_SAMPLE_ROWS = 64
+_NO_HEAD = ["_", "-", "", "None", "NA"]
 _ENCODED = pa.list_(pa.dictionary(pa.int32(), pa.string()))
 
 
-def open_parquet(stream: IO[bytes] | pa.NativeFile) -> pq.ParquetFile:
-    """Word columns stay dictionary-encoded: their strings are never copied once per word."""
+def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq.ParquetFile:
+    """Word columns stay dictionary-encoded: their strings are never copied once per word.
+
+    With `peek`, or if a row group is huge, it is read a page at a time, as plain strings.
+    """
     metadata = pq.read_metadata(stream)
     version = (metadata.metadata or {}).get(_VERSION_KEY)
     if version is not None and int(version) > FORMAT_VERSION:
         raise UserError(f"written in format {int(version)} by a newer vine-ray: upgrade to read it")
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    if peek or any(group.total_byte_size > BATCH_BYTES for group in groups):
+        return pq.ParquetFile(stream, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
     encoded = [
         column.path
         for column in map(metadata.schema.column, range(metadata.num_columns))
         if column.path.partition(".")[0] in STRING_FIELDS and column.physical_type == "BYTE_ARRAY"
     ]
     return pq.ParquetFile(stream, metadata=metadata, read_dictionary=encoded, pre_buffer=True)
+
+
+def row_bytes(file: pq.ParquetFile) -> float:
+    """The decoded size of a row, from the first few: the metadata hides repeated strings."""
+    if file.metadata.num_rows <= _SAMPLE_ROWS:
+        return 0.0
+    sample = next(read_rows(file, 0, _SAMPLE_ROWS, _SAMPLE_ROWS))
+    return float(sample.nbytes / len(sample))
 
 
 def read_rows(
@@ -56,7 +77,7 @@ def read_rows(
     first = 0
     for group in range(file.num_row_groups):
         rows = file.metadata.row_group(group).num_rows
-        if first < stop and first + rows > start:
+        if rows and first < stop and first + rows > start:
             at = first
             # One row group at a time: nested dictionary columns cannot be read across two.
             for batch in file.iter_batches(batch_rows, [group], use_threads=False):
@@ -104,7 +125,13 @@ def adopt(
     labels: bool = True,
 ) -> pa.Table:
     """Any table of sentences as the sentence table. `names` maps our column names to its own."""
-    given = _renamed(table, names or {})
+    names = names or {}
+    ours = our_names(table.schema, names)
+    given = {new: column_of(table, old) for new, old in zip(ours, table.column_names, strict=True)}
+    foreign = "text_columns" not in given
+    for new, old in zip(ours, table.column_names, strict=True):
+        if new in ("upos", "xpos", "deprel"):
+            given[new] = named_tags(given[new], old, table.schema)
     if not labels:
         given.pop("mwes", None)
         given.pop("mwe_text", None)
@@ -113,7 +140,10 @@ def adopt(
             f"it has no column 'form', only {', '.join(table.column_names)}. "
             "Map its names with --columns form=NAME,lemma=NAME,..."
         )
-    if "text_columns" not in given and "comments" in given:  # the user's, not a CoNLL-U file's
+    if foreign and has_token_rows(table.schema, names):
+        given = as_sentences(given, first_row)
+    rows = len(given["form"])
+    if foreign and "comments" in given:  # the user's, not a CoNLL-U file's
         given["input_comments"] = given.pop("comments")
     columns = dict(given)
     for field in SCHEMA:
@@ -127,33 +157,17 @@ def adopt(
                 del columns[field.name]  # a user's column that only shares a name with ours
                 columns[f"input_{field.name}"] = given[field.name]
     if "source" not in columns:
-        columns["source"] = repeated(source, len(table))
+        columns["source"] = repeated(source, rows)
     if "line" not in columns:
-        columns["line"] = pa.array(np.arange(len(table)) + first_row + 1)
+        columns["line"] = pa.array(np.arange(rows) + first_row + 1)
     _check_words(columns)
+    if foreign:
+        for name in {"feats", "deps", "misc"} & set(given):
+            columns[name] = as_conllu_fields(columns[name])
+        columns = without_inline_tokens(columns)
+        columns["head"] = rooted_heads(columns["head"], columns["deprel"])
+    _check_labels(columns)
     return sentence_table(columns)
-
-
-def _renamed(table: pa.Table, names: Mapping[str, str]) -> dict[str, pa.Array]:
-    present = table.column_names
-    for ours, theirs in names.items():
-        if ours not in NAMES:
-            raise UserError(f"--columns: '{ours}' is not one of {', '.join(NAMES[:14])}")
-        if theirs not in present and ours not in present:
-            raise UserError(f"it has no column '{theirs}', only {', '.join(present)}")
-    ours_for = {theirs: ours for ours, theirs in names.items() if theirs in present}
-    taken = set(ours_for.values())
-    columns = {}
-    for name in present:
-        if name in ours_for:
-            new = ours_for[name]
-        elif name in taken:
-            new = f"input_{name}"
-        else:
-            other_case = name.lower() in NAMES and name.lower() not in taken
-            new = name.lower() if other_case and name.lower() not in present else name
-        columns[new] = column_of(table, name)
-    return columns
 
 
 def _as_type(column: pa.Array, field: pa.Field) -> pa.Array:
@@ -163,7 +177,7 @@ def _as_type(column: pa.Array, field: pa.Field) -> pa.Array:
         values = pc.list_flatten(column)
         if not pa.types.is_integer(values.type) and not pa.types.is_floating(values.type):
             values = values.cast(pa.string())
-            values = pc.if_else(pc.is_in(values, pa.array(["_", "-", ""])), None, values)
+            values = pc.if_else(pc.is_in(values, pa.array(_NO_HEAD)), None, values)
         elif pa.types.is_floating(values.type):
             values = pc.if_else(pc.is_nan(values), None, values)
         return lists_of(offsets_of(lengths_of(column)), values.cast(pa.int32()))
@@ -188,7 +202,11 @@ def _check_words(columns: dict[str, pa.Array]) -> None:
         cause = f"the sentence is over the limit of {MAX_SENTENCE_WORDS:,} words"
         causes = pc.coalesce(causes, pc.if_else(lengths > MAX_SENTENCE_WORDS, cause, None))
     columns["unreadable_cause"] = causes
+
+
+def _check_labels(columns: dict[str, pa.Array]) -> None:
     if "mwes" in columns:
+        lengths = lengths_of(columns["form"])
         words = columns["mwes"].flatten().field("words")
         limit = np.repeat(np.repeat(lengths, lengths_of(columns["mwes"])), lengths_of(words))
         ids = np.asarray(words.flatten().fill_null(0))

@@ -13,8 +13,16 @@ import pyarrow.parquet as pq
 
 from vine_ray.errors import UserError
 from vine_ray.formats.conll.context import MAX_BLOCK_BYTES, Context, endless_block, sentence_end
-from vine_ray.formats.parquet import adopt, read_rows
-from vine_ray.formats.reading import parquet_at, parse_piece, text_pieces
+from vine_ray.formats.layouts.hive import with_partitions
+from vine_ray.formats.layouts.names import has_token_rows
+from vine_ray.formats.parquet import BATCH_BYTES, adopt, read_rows, row_bytes
+from vine_ray.formats.reading import (
+    most_values,
+    parquet_at,
+    parquet_pieces,
+    parse_piece,
+    text_pieces,
+)
 from vine_ray.storage.failures import patiently
 from vine_ray.storage.listing import CORPUS_EXTENSIONS, Source
 from vine_ray.storage.locations import Location
@@ -22,6 +30,8 @@ from vine_ray.table.schema import concatenate
 
 # Typical bytes a word. They only size parts and estimate time.
 _TEXT, _PACKED = 64, 10
+# Repetitive text packs far smaller than is typical, so a small file may hold many parts.
+_USUAL_EXPANSION, _LARGE_EXPANSION = 32, 2048
 _RANGES = 32  # plain text of fewer parts is streamed: finding its ranges would read it twice
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -41,10 +51,10 @@ class Part:
 
 @dataclass(frozen=True)
 class Feed:
-    """Parts that are read in order: a stream of text, or one huge Parquet row group."""
+    """Parts that are read in order: a stream of text or tokens, or one huge Parquet row group."""
 
     source: Source
-    rows: tuple[Part, ...] = ()  # for Parquet
+    rows: tuple[Part, ...] = ()  # of a row group
     done: frozenset[int] = frozenset()
 
 
@@ -70,16 +80,19 @@ class Reader:
         return words / 2_500_000
 
     def needs_cutting(self, source: Source) -> bool:
-        if source.location.extension == "parquet":  # repetitive text packs very small
-            return source.size > self.part_words // 2
+        """Whether the file may hold several parts. A tiny remote file is not worth a request."""
+        location = source.location
+        if location.compression or location.extension == "parquet":
+            tiny = 0 if location.is_local else self.part_words * _TEXT // _LARGE_EXPANSION
+            return source.size > tiny
         return self.estimated_words(source) > self.part_words * 1.25
 
     def cut(self, source: Source, mapper: Mapper = map) -> list[Part | Feed]:
-        if not self.needs_cutting(source):
+        if not self.needs_cutting(source) or self._unpacks_small(source):
             return [Part(source, 0, True, source.size)]
         if source.location.extension == "parquet":
-            with parquet_at(source.location) as file:
-                return self._cut_rows(source, file.metadata)
+            with parquet_at(source.location, peek=True) as file:
+                return self._cut_rows(source, file)
         step, location = self.part_words * _TEXT, source.location
         if location.compression or location.url.startswith("http") or source.size < _RANGES * step:
             return [Feed(source)]
@@ -93,15 +106,36 @@ class Reader:
                 context = context.then(left)
         return parts
 
-    def words_in(self, group: pq.RowGroupMetaData) -> float:
-        columns = map(group.column, range(group.num_columns))
-        return float(max(column.num_values for column in columns))
+    def _unpacks_small(self, source: Source) -> bool:
+        """Whether a compressed file can share a task with others. A feed has a task to itself."""
+        location, limit = source.location, source.size * _USUAL_EXPANSION
+        if not location.compression or not location.is_local or source.size > self.part_words // 2:
+            return False
+        with location.open() as stream:
+            return len(stream.read(limit + 1)) <= limit
 
-    def _cut_rows(self, source: Source, metadata: pq.FileMetaData) -> list[Part | Feed]:
+    def words_in(self, group: pq.RowGroupMetaData) -> float:
+        return float(most_values(group))
+
+    def _cut_rows(self, source: Source, file: pq.ParquetFile) -> list[Part | Feed]:
+        groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+        groups = [group for group in groups if group.num_rows]
+        width = row_bytes(file)
+        sizes = [  # in words, or what the strings weigh if that is more
+            max(
+                self.words_in(group),
+                max(group.total_byte_size, width * group.num_rows) / BATCH_BYTES * self.part_words,
+            )
+            for group in groups
+        ]
+        if source.size <= self.part_words // 2 and sum(sizes) <= source.size * 2:
+            return [Part(source, 0, True, source.size)]
+        if has_token_rows(file.schema_arrow, self.names):  # a sentence may span any two rows
+            return [Feed(source)]
         runs: list[list[int]] = []  # the bounds of parts that must be read together
         row, room = 0, 0.0
-        for group in map(metadata.row_group, range(metadata.num_row_groups)):
-            words, end = self.words_in(group), row + group.num_rows
+        for group, words in zip(groups, sizes, strict=True):
+            end = row + group.num_rows
             if words <= room:
                 runs[-1][-1], room = end, room - words
             elif words <= 2 * self.part_words:
@@ -114,7 +148,7 @@ class Reader:
             row = end
         work: list[Part | Feed] = []
         index = 0
-        for bounds in (bounds for bounds in runs if bounds[-1] > bounds[0]):
+        for bounds in runs:
             parts = tuple(
                 Part(
                     source, index + n, stop == row, source.size * (stop - start) // row, start, stop
@@ -130,7 +164,12 @@ class Reader:
 
     def unroll(self, feed: Feed) -> Iterator[Part]:
         """A feed's unfinished parts with their contents, from one pass over the file."""
-        parts = self._unroll_rows(feed) if feed.rows else self._unroll_text(feed.source)
+        if feed.rows:
+            parts = self._unroll_rows(feed)
+        elif feed.source.location.extension == "parquet":
+            parts = self._unroll_tokens(feed.source)
+        else:
+            parts = self._unroll_text(feed.source)
         return (part for part in parts if part.index not in feed.done)
 
     def _unroll_text(self, source: Source) -> Iterator[Part]:
@@ -149,12 +188,20 @@ class Reader:
             start, size = feed.rows[0].start, feed.rows[1].start - feed.rows[0].start
             tables = read_rows(file, start, feed.rows[-1].stop or 0, size)
             for part, table in zip(feed.rows, tables, strict=True):
-                sink = pa.BufferOutputStream()
-                with pa.ipc.new_stream(sink, table.schema) as writer:
-                    writer.write_table(table)
-                yield replace(part, data=bytes(sink.getvalue()))
+                yield replace(part, data=_packed(table))
+
+    def _unroll_tokens(self, source: Source) -> Iterator[Part]:
+        with parquet_at(source.location) as file:
+            rows = file.metadata.num_rows
+        pieces = parquet_pieces(source.location, self.names, self.part_words)
+        for index, (table, start) in enumerate(pieces):
+            stop, size = start + len(table), source.size * len(table) // rows
+            yield Part(source, index, stop == rows, size, start, stop, data=_packed(table))
 
     def read(self, part: Part) -> pa.Table:
+        return with_partitions(self._read(part), part.source)
+
+    def _read(self, part: Part) -> pa.Table:
         location = part.source.location
         if location.extension == "parquet":
             return self.from_rows(_stored_rows(part), part)
@@ -184,7 +231,12 @@ class Reader:
         """About this many words from the start of a file."""
         first = Part(source, 0, False, 0)
         if source.location.extension == "parquet":
-            return self.from_rows(_stored_rows(replace(first, stop=words // 20 + 1)), first)
+            with parquet_at(source.location, peek=True) as file:
+                if has_token_rows(file.schema_arrow, self.names) and file.metadata.num_rows:
+                    rows = next(parquet_pieces(source.location, self.names, words))[0]
+                else:
+                    rows = _rows_between(file, 0, words // 20 + 1)
+            return self.from_rows(rows, first)
         with source.location.open() as stream:
             return self.from_text(
                 next(replace(self, part_words=words).pieces(stream, source))[0], first
@@ -195,9 +247,19 @@ def _stored_rows(part: Part) -> pa.Table:
     if part.data is not None:
         return pa.ipc.open_stream(part.data).read_all()
     with parquet_at(part.source.location, part.stored) as file:
-        stop = part.stop or file.metadata.num_rows
-        tables = list(read_rows(file, part.start, stop, stop - part.start))
-        return pa.concat_tables(tables or [file.schema_arrow.empty_table()]).combine_chunks()
+        return _rows_between(file, part.start, part.stop or file.metadata.num_rows)
+
+
+def _rows_between(file: pq.ParquetFile, start: int, stop: int) -> pa.Table:
+    tables = list(read_rows(file, start, stop, stop - start))
+    return pa.concat_tables(tables or [file.schema_arrow.empty_table()]).combine_chunks()
+
+
+def _packed(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
 
 
 def _survey(source: Source, step: int, offset: int) -> tuple[int, int, Context]:

@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 1 << 20
 CONLLU_COLUMNS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 MWE_COLUMN = "PARSEME:MWE"
 CUPT_COLUMNS = (*CONLLU_COLUMNS, MWE_COLUMN)
+UNNAMED_COLUMN = "COLUMN"  # with its number, for a column that no header names
 HEADER = "# global.columns = "
 STRING_FIELDS = ("form", "lemma", "upos", "xpos", "feats", "deprel", "deps", "misc")
 

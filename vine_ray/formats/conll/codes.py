@@ -26,6 +26,14 @@ def malformed(codes: pa.Array) -> Array:
     return labelled[~mask_of(pc.match_substring_regex(codes.take(labelled), rf"^{_CODES} *$"))]
 
 
+def look_like_codes(values: pa.Array) -> bool:
+    """Whether a column that has no name holds MWE codes, rather than entities or counts."""
+    labels = values.filter(is_label(values))
+    typical = pc.equal(values, NO_MWE).true_count
+    typical += pc.match_substring_regex(labels, r"^\d+:\pL").true_count
+    return not len(labels) or bool(typical > len(malformed(labels)))
+
+
 def parse_codes(codes: pa.Array, first_word: Array, width: Array, sentence: Array) -> Mwes:
     """The MWEs in the codes of token lines, each of which covers `width` words."""
     lines = np.flatnonzero(is_label(codes) & (width > 0))

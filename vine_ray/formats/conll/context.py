@@ -10,9 +10,11 @@ import numpy as np
 from vine_ray.errors import UserError
 
 MAX_BLOCK_BYTES = 256 << 20
+MAX_BLANK_BYTES = 4 << 20
+_WINDOW = 1 << 16
 _HEADER = re.compile(rb"#[ \t]*global\.columns[ \t]*=([^\r\n]*)")
-_NEW_DOCUMENT = re.compile(rb"# ?newdoc\b(?:[ _]+id *= *([^\r\n]*))?")
-_BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+_NEW_DOCUMENT = re.compile(rb"# ?newdoc(?:[ _]+id *= *([^\r\n]*)|\b)")
+_LAST_TOKEN_LINE = re.compile(rb"\n[^\S\n]{0,3}[^#\s].*\n[ \t\r]*\n")
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,8 @@ def documents(data: bytes) -> list[tuple[int, str]]:
 
 def sentence_end(data: bytes | bytearray, start: int) -> int | None:
     """The position after the first blank line from `start` on that follows a token line."""
-    for blank in _BLANK_LINE.finditer(data, start):
-        line_start = data.rfind(b"\n", 0, blank.start()) + 1
-        opening = data[line_start : min(blank.start(), line_start + 4)].strip()
-        if line_start and opening and not opening.startswith(b"#"):
-            return blank.end()
-    return None
+    found = _LAST_TOKEN_LINE.search(data, max(data.rfind(b"\n", 0, start), 0))
+    return found.end() if found else None
 
 
 def pieces(
@@ -83,9 +81,14 @@ def pieces(
     boundary: Callable[[bytearray, int], int | None] = sentence_end,
 ) -> Iterator[bytes]:
     """A stream in pieces that end at a boundary, each a little over `size` bytes. At least one."""
-    data, any_yielded = bytearray(), False
-    step = max(size // 8, 1 << 16)
+    data, any_yielded, blank = bytearray(), False, 0
+    step = max(size // 8, _WINDOW)
     while more := stream.read(max(size + step - len(data), step, len(data) - size)):
+        for at in range(0, len(more), _WINDOW):
+            empty = more[at : at + 16].isspace() and more[at : at + _WINDOW].isspace()
+            blank = blank + min(_WINDOW, len(more) - at) if empty else 0
+            if blank > MAX_BLANK_BYTES:
+                raise UserError(f"over {MAX_BLANK_BYTES >> 20} MiB of blank lines in a row")
         data += more
         while len(data) > size and (end := boundary(data, size)):
             yield bytes(memoryview(data)[:end])

@@ -18,6 +18,7 @@ from vine_ray.table.schema import (
     MAX_SENTENCE_WORDS,
     MWE_COLUMN,
     STRING_FIELDS,
+    UNNAMED_COLUMN,
     concatenate,
     lists_of,
     mask_of,
@@ -26,6 +27,7 @@ from vine_ray.table.schema import (
     with_columns,
 )
 
+_CONLLX_COLUMNS = CONLLU_COLUMNS[:8]
 _CAUSES = {
     scan.FIELD_COUNT: "{found} tab-separated fields where {expected} were expected",
     scan.BAD_ID: "the ID is not a number, a range or an empty node's",
@@ -80,10 +82,14 @@ class _Segment:
         self.lines = scan.Lines(*scan.find_lines(view, field_count, line_count))
         self.field_counts = np.diff(self.lines.first_field)
         self.columns = context.columns or self._commonest_layout()
-        if self.columns[0] != "ID" or len(set(self.columns)) < len(self.columns):
-            raise UserError("its global.columns line must start with ID and name each column once")
+        if "ID" not in self.columns or len(set(self.columns)) < len(self.columns):
+            raise UserError("its global.columns line must have ID, and name each column once")
+        id_column = self.columns.index("ID")
+        if id_column:  # a word such as # may then start a line
+            whole = self.field_counts == len(self.columns)
+            self.lines.kind[whole & (self.lines.kind == scan.COMMENT)] = scan.WORD
         head = self.columns.index("HEAD") if "HEAD" in self.columns else -1
-        found = scan.find_sentences(view, *self.lines, len(self.columns), head)
+        found = scan.find_sentences(view, *self.lines, len(self.columns), id_column, head)
         self.sentences = scan.Sentences(*found)
         self.count = len(self.sentences.fault)
         self._refuse(self._undecodable_lines(), scan.NOT_UTF8)
@@ -92,8 +98,16 @@ class _Segment:
             self._refuse(tokens[codes.malformed(self._field(MWE_COLUMN, tokens))], scan.BAD_CODE)
 
     def _commonest_layout(self) -> tuple[str, ...]:
-        counts = self.field_counts[self.lines.kind == scan.WORD]
-        return CUPT_COLUMNS if (counts == 11).sum() > (counts == 10).sum() else CONLLU_COLUMNS
+        """The columns of a file that does not name them."""
+        tokens = self.lines.kind == scan.WORD
+        frequency = np.bincount(self.field_counts[tokens], minlength=11)
+        width = max([10, 8, 10 + int(frequency[10:].argmax())], key=frequency.__getitem__)
+        known = CONLLU_COLUMNS[:width]
+        if width > 10:
+            eleventh = self.lines.first_field[:-1][tokens & (self.field_counts == width)] + 10
+            if codes.look_like_codes(self._between(self.lines.bounds).take(2 * eleventh)):
+                known = CUPT_COLUMNS
+        return (*known, *[f"{UNNAMED_COLUMN}{n + 1}" for n in range(len(known), width)])
 
     def _between(self, bounds: Array) -> pa.Array:
         """Strings over the data: every even one is wanted, every odd one is the gap after it."""
@@ -199,13 +213,16 @@ class _Segment:
         lines = self._readable(self.lines.kind == scan.COMMENT)
         comments = self._between(self._line_bounds.ravel()).take(2 * lines)
         line = np.where(fault > 0, self.sentences.fault_line, first_line) + self.context.line
+        conllx = not self.context.columns and self.columns == _CONLLX_COLUMNS
         described = {
             "source": repeated(self.source, self.count),
             "doc_id": self._document_ids(),
             "sent_id": self._sentence_ids(comments, of_line[lines]),
             "line": pa.array(line),
             "comments": pc.binary_join(lists_of(self._offsets(lines), comments), "\n"),
-            "text_columns": repeated(" ".join(self.columns), self.count),
+            "text_columns": repeated(
+                " ".join(CONLLU_COLUMNS if conllx else self.columns), self.count
+            ),
         }
         if fault.any():
             texts: list[bytes | None] = [None] * self.count
@@ -224,7 +241,7 @@ class _Segment:
 
     def _sentence_ids(self, comments: pa.Array, sentence: Array) -> pa.Array:
         about = np.flatnonzero(mask_of(pc.match_substring(comments, "sent_id")))
-        pattern = r"^# *(?P<of>source_|)sent_id *=? *(?:\. )*(?P<id>.*)"
+        pattern = r"^# *(?P<of>source_|)sent_id\b *=? *(?:\. )*(?P<id>.*)"
         found = pc.extract_regex(comments.take(about), pattern)
         chosen = np.full(self.count, -1)
         for prefix in ("source_", ""):  # a plain sent_id wins

@@ -109,7 +109,13 @@ def _opens_sentence(data: Array, start: int, end: int, words_so_far: int) -> boo
 
 @kernel
 def find_sentences(
-    data: Array, bounds: Array, first_field: Array, kind: Array, columns: int, head_column: int
+    data: Array,
+    bounds: Array,
+    first_field: Array,
+    kind: Array,
+    columns: int,
+    id_column: int,
+    head_column: int,
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
     """Group lines into sentences, check them, and mark ranges and empty nodes in `kind`."""
     count = len(kind)
@@ -126,7 +132,7 @@ def find_sentences(
             token = line
             while token < count - 1 and kind[token] == COMMENT:
                 token += 1
-            at = 2 * first_field[token]
+            at = 2 * min(first_field[token] + id_column, first_field[token + 1] - 1)
             if _opens_sentence(data, bounds[at], bounds[at + 1], words):
                 closed, runs_on[sentence] = True, token == line
         if closed:
@@ -134,15 +140,15 @@ def find_sentences(
         of_line[line] = sentence
 
         field, problem = first_field[line], READABLE
-        start, end = bounds[2 * field], bounds[2 * field + 1]
         tokens += kind[line] != COMMENT
-        if bounds[2 * first_field[line + 1] - 1] - start > MAX_LINE_BYTES:
+        if bounds[2 * first_field[line + 1] - 1] - bounds[2 * field] > MAX_LINE_BYTES:
             problem = LONG_LINE
         elif kind[line] == COMMENT:
             problem = INNER_COMMENT if tokens else READABLE
         elif first_field[line + 1] - field != columns:
             problem = FIELD_COUNT
         else:
+            start, end = bounds[2 * (field + id_column)], bounds[2 * (field + id_column) + 1]
             value, stop = _number(data, start, end)
             if stop == start:
                 problem = BAD_ID

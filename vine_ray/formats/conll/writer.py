@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.errors import UserError
-from vine_ray.formats.conll import codes
+from vine_ray.formats.conll import codes, source_ids
 from vine_ray.table.schema import (
     CONLLU_COLUMNS,
     CUPT_COLUMNS,
     HEADER,
     MWE_COLUMN,
     STRING_FIELDS,
+    UNNAMED_COLUMN,
     column_of,
     lengths_of,
     lists_of,
@@ -30,15 +31,22 @@ TextFormat = Literal["cupt", "conllu"]
 _HEADER_LINE = r"(?m)^#[ \t]*global\.columns[ \t]*=.*\n"
 
 
-def render_text(table: pa.Table, text_format: TextFormat, *, header: bool = True) -> bytes:
-    """With `header`, a .cupt starts by naming its columns even if the first sentence does not."""
+def render_text(
+    table: pa.Table, text_format: TextFormat, *, header: bool = True, add_ids: bool = True
+) -> bytes:
+    """With `header`, a .cupt starts by naming its columns even if the first sentence does not.
+
+    With `add_ids`, sentences that become .cupt gain the `# source_sent_id` that it requires.
+    """
     table = _with_uneven_rows_as_text(table)
     layouts = column_of(table, "text_columns").fill_null(" ".join(CUPT_COLUMNS))
     changes = np.flatnonzero(mask_of(pc.not_equal(layouts[1:], layouts[:-1]))) + 1
     if not len(table):
         return f"{HEADER}{' '.join(CUPT_COLUMNS)}\n".encode() * (header and text_format == "cupt")
     return b"".join(
-        _Run(table[start:stop], layouts[start].as_py(), text_format).render(header or start > 0)
+        _Run(table[start:stop], layouts[start].as_py(), text_format, add_ids).render(
+            header or start > 0
+        )
         for start, stop in pairwise([0, *changes.tolist(), len(table)])
     )
 
@@ -89,12 +97,15 @@ def _overridden(values: pa.Array, offsets: Array, verbatim: pa.Array) -> pa.Arra
 class _Run:
     """Sentences that were read with the same columns."""
 
-    def __init__(self, table: pa.Table, layout: str, text_format: TextFormat) -> None:
-        self.table, self.text_format = table, text_format
+    def __init__(
+        self, table: pa.Table, layout: str, text_format: TextFormat, add_ids: bool
+    ) -> None:
+        self.table, self.text_format, self.add_ids = table, text_format, add_ids
         self.read_as = tuple(layout.split())
         self.others = [name for name in self.read_as if name not in CUPT_COLUMNS]
-        if text_format == "conllu" and self.others:
-            raise UserError(f"CoNLL-U has no place for the column {self.others[0]}: write .cupt")
+        named = [name for name in self.others if not name.removeprefix(UNNAMED_COLUMN).isdigit()]
+        if text_format == "conllu" and named:
+            raise UserError(f"CoNLL-U has no place for the column {named[0]}: write .cupt")
         self.word_offsets = offsets_of(lengths_of(table["form"]))
         extras = column_of(table, "extra_lines")
         extra_offsets = offsets_of(lengths_of(extras))
@@ -106,7 +117,7 @@ class _Run:
 
     def render(self, header: bool) -> bytes:
         fields = self._word_fields()
-        columns: tuple[str, ...] = CONLLU_COLUMNS
+        columns = (*CONLLU_COLUMNS, *self.others)
         if self.text_format == "cupt":
             gained = [
                 name
@@ -181,10 +192,16 @@ class _Run:
 
     def _comments(self, columns: tuple[str, ...], header: bool) -> pa.Array:
         comments = column_of(self.table, "comments")
+        from_cupt = mask_of(comments.is_valid()) & (MWE_COLUMN in self.read_as)
         if comments.null_count:
             ids = column_of(self.table, "sent_id")
             named = pc.binary_join_element_wise("# sent_id = ", _one_line(ids), "")
             comments = pc.coalesce(comments, pc.if_else(ids.is_valid(), named, ""))
+        if self.text_format == "conllu" and from_cupt.any():
+            comments = source_ids.removed(comments, self.table)
+        elif self.text_format == "cupt" and self.add_ids and not from_cupt.all():
+            wanted = ~from_cupt & (np.diff(self.token_offsets) > 0)
+            comments = source_ids.added(comments, self.table, wanted)
         ended = pc.binary_join_element_wise(comments, "\n", "")
         comments = pc.if_else(pc.equal(comments, ""), "", ended)
         comments, line = self._with_new_header(comments, columns), self._header(columns)

@@ -1,0 +1,1 @@
+"""Other programs' layouts for a parsed corpus in a table."""

@@ -1,0 +1,85 @@
+"""Which of a table's columns are ours, under the names that other programs give them."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from vine_ray.errors import UserError
+from vine_ray.table.schema import NAMES
+
+# Hugging Face's datasets, R's udpipe and spacyr, and tables made from spaCy's tokens.
+_ALIASES = {
+    "form": ("tokens", "token", "words", "word"),
+    "lemma": ("lemmas",),
+    "upos": ("upostag", "upos_tags", "pos"),
+    "xpos": ("xpostag", "xpos_tags", "tag"),
+    "feats": ("morph",),
+    "head": ("heads", "head_token_id", "head_id"),
+    "deprel": ("deprels", "dep_rel", "dep"),
+    "sent_id": ("idx",),
+}
+WORD_IDS = ("token_id", "word_id", "id")
+SENTENCE_IDS = ("sent_id", "sentence_id")
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(kind)) and hasattr(kind, "value_type")
+
+
+def _holds_strings(kind: pa.DataType) -> bool:
+    if hasattr(kind, "value_type"):
+        return _holds_strings(kind.value_type)
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def our_names(schema: pa.Schema, names: Mapping[str, str]) -> list[str]:
+    """What we call each column. `names` maps ours to the table's, and wins over any alias."""
+    present = schema.names
+    for ours, theirs in names.items():
+        if ours not in NAMES:
+            raise UserError(f"--columns: '{ours}' is not one of {', '.join(NAMES[:14])}")
+        if theirs not in present and ours not in present:
+            raise UserError(f"it has no column '{theirs}', only {', '.join(present)}")
+    chosen = {ours: theirs for ours, theirs in names.items() if theirs in present}
+    free = {field.name.lower(): field for field in schema if field.name not in chosen.values()}
+    for ours in NAMES:
+        if ours not in chosen and ours in free:
+            chosen[ours] = ours if ours in present else free[ours].name
+    for ours, aliases in _ALIASES.items():
+        for field in (free[alias] for alias in aliases if alias in free):
+            if ours == "form":
+                fits = _holds_strings(field.type)
+            else:  # a column over words is shaped like `form`; a sentence's id is no list
+                listed = "form" in chosen and is_list(schema.field(chosen["form"]).type)
+                fits = (
+                    listed and not is_list(field.type)
+                    if ours == "sent_id"
+                    else listed == is_list(field.type)
+                )
+            if fits:
+                chosen.setdefault(ours, field.name)
+    ours_for = {theirs: ours for ours, theirs in chosen.items()}
+    return [ours_for.get(name, f"input_{name}" if name in chosen else name) for name in present]
+
+
+def has_words(schema: pa.Schema, names: Mapping[str, str]) -> bool:
+    """Whether a table holds words, rather than documents of raw text."""
+    if not set(names) <= set(NAMES):
+        return False
+    return "form" in names or "form" in our_names(schema, {})
+
+
+def has_token_rows(schema: pa.Schema, names: Mapping[str, str]) -> bool:
+    """Whether each row is one word, rather than a sentence."""
+    if not has_words(schema, names):
+        return False
+    kind = (
+        schema.types[ours.index("form")] if "form" in (ours := our_names(schema, names)) else None
+    )
+    return kind is not None and not is_list(kind) and not pa.types.is_null(kind)
+
+
+def first_of(columns: Mapping[str, pa.Array], names: tuple[str, ...]) -> pa.Array | None:
+    """The first of these columns that is there, in any letter case."""
+    lower = {name.lower(): column for name, column in columns.items()}
+    return next((lower[name] for name in names if name in lower), None)
