@@ -97,7 +97,9 @@ def test_spacys_documents(identifier):
 
 def test_a_dataframe_of_sentences(identifier, sample):
     frame = vine_ray.read(sample / "test.cupt").to_pandas().rename(columns={"lemma": "lemmas"})
-    frame = frame[["sent_id", "form", "lemmas", "upos", "xpos", "feats", "head", "deprel"]]
+    frame = frame[
+        ["doc_id", "sent_id", "form", "lemmas", "upos", "xpos", "feats", "head", "deprel"]
+    ]
     expected = identifier.annotate(sample / "test.cupt")
     assert identifier.annotate(frame.set_index("sent_id")) == expected
 

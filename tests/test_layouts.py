@@ -15,6 +15,7 @@ from tests.helpers import sentence
 from vine_ray.errors import UserError
 from vine_ray.formats import parquet, parts, reading
 from vine_ray.formats.conll.writer import render_text
+from vine_ray.formats.layouts.names import has_words
 from vine_ray.formats.layouts.token_rows import whole_sentences
 from vine_ray.formats.parquet import adopt
 from vine_ray.formats.parts import Feed, Reader
@@ -173,6 +174,12 @@ def test_partitions_and_a_users_columns_are_kept(cli, model, tmp_path, out_forma
     assert vine_ray.read(tmp_path / "in/*/*/*/*.parquet")["month"].to_pylist() == ["01", "10"]
 
 
+def test_documents_are_not_taken_for_tokens():
+    assert not has_words(pa.table({"id": [1], "word": ["a"], "text": ["a b"]}).schema, {})
+    assert not has_words(pa.table({"tokens": [2], "text": ["a b"]}).schema, {})
+    assert has_words(pa.table({"tokens": [["a", "b"]], "text": ["a b"]}).schema, {})
+
+
 def test_empty_row_groups(tmp_path):
     rows = pa.Table.from_pylist([WALK] * 100)
     with pq.ParquetWriter(path := tmp_path / "in.parquet", rows.schema) as writer:
@@ -199,7 +206,9 @@ def test_a_file_that_packs_very_small_is_still_cut_into_parts(tmp_path, name):
     if name.endswith(".xz"):
         path.write_bytes(lzma.compress(WALK_TEXT.encode() * 40_000, preset=1))
     else:
-        pq.write_table(pa.Table.from_pylist([WALK] * 40_000), path, compression="zstd")
+        pq.write_table(
+            pa.Table.from_pylist([WALK] * 40_000), path, use_dictionary=False, compression="zstd"
+        )
     assert path.stat().st_size < 10_000
     sizes = list(map(count_words, read_in_parts(path, 20_000)))
     assert sum(sizes) == 160_000 and max(sizes) < 50_000

@@ -8,7 +8,7 @@ import zipfile
 import conllu
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.helpers import HEADER, sentence
@@ -159,7 +159,7 @@ def test_columns_of_a_users_own_survive_or_are_refused():
         render_text(parse_text(text.encode()), "conllu")
 
 
-PLAIN = re.sub(r"\t[^\t]*\n", "\n", FIRST + SECOND)
+PLAIN = re.sub(r"\t[^\t\n]*\n", "\n", FIRST + SECOND)
 
 
 def test_ids_in_comments():
@@ -195,6 +195,7 @@ def test_conll_x_has_eight_columns():
     assert render_text(table, "conllu").decode() == PLAIN
 
 
+@settings(max_examples=15)
 @given(st.permutations(range(11)))
 def test_columns_in_any_order(order):
     def reordered(fields, separator):

@@ -53,7 +53,8 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq
         raise UserError(f"written in format {int(version)} by a newer vine-ray: upgrade to read it")
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     if peek or any(group.total_byte_size > BATCH_BYTES for group in groups):
-        return pq.ParquetFile(stream, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
+        buffer = 1 << 16 if peek else 8 << 20
+        return pq.ParquetFile(stream, metadata=metadata, buffer_size=buffer, pre_buffer=False)
     encoded = [
         column.path
         for column in map(metadata.schema.column, range(metadata.num_columns))

@@ -68,7 +68,7 @@ def without_inline_tokens(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
         is_empty_node[bare] = blank["deprel"] & ~blank["deps"]
     is_word = ~(is_range | is_empty_node)
     word_offsets = group_offsets(sentence[is_word], len(lengths))
-    words_so_far = np.cumsum(is_word) - word_offsets[sentence]
+    words_so_far: Array = np.cumsum(is_word) - word_offsets[sentence]
     if ids is not None and number is not None:
         if (number[is_word] == words_so_far[is_word] - 1).all() and is_word.any():
             raise zero_based("token ids")

@@ -66,17 +66,23 @@ def has_words(schema: pa.Schema, names: Mapping[str, str]) -> bool:
     """Whether a table holds words, rather than documents of raw text."""
     if not set(names) <= set(NAMES):
         return False
-    return "form" in names or "form" in our_names(schema, {})
+    lower = {name.lower() for name in schema.names}
+    if "form" in names or "form" in lower:
+        return True
+    # Beside a column of text, `word` or `token` alone is only a field of the documents.
+    kind = _form_type(schema, {})
+    numbered = lower & {"token_id", "word_id", *SENTENCE_IDS}
+    return kind is not None and (is_list(kind) or "text" not in lower or bool(numbered))
 
 
 def has_token_rows(schema: pa.Schema, names: Mapping[str, str]) -> bool:
     """Whether each row is one word, rather than a sentence."""
-    if not has_words(schema, names):
-        return False
-    kind = (
-        schema.types[ours.index("form")] if "form" in (ours := our_names(schema, names)) else None
-    )
+    kind = _form_type(schema, names) if has_words(schema, names) else None
     return kind is not None and not is_list(kind) and not pa.types.is_null(kind)
+
+
+def _form_type(schema: pa.Schema, names: Mapping[str, str]) -> pa.DataType | None:
+    return dict(zip(our_names(schema, names), schema.types, strict=True)).get("form")
 
 
 def first_of(columns: Mapping[str, pa.Array], names: tuple[str, ...]) -> pa.Array | None:

@@ -24,7 +24,7 @@ def from_spacy(docs: Sequence[Any]) -> pa.Table:
         found = sentences_of(doc)
         sentences += found
         doc_ids += [str(number)] * len(found)
-    columns = {
+    columns: dict[str, list[Any]] = {
         "doc_id": doc_ids,
         "form": [[token.text for token in each] for each in sentences],
         "misc": [["_" if t.whitespace_ else "SpaceAfter=No" for t in each] for each in sentences],
