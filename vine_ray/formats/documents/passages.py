@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Container, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
@@ -33,7 +34,7 @@ _SHORTEST_HALF = 3  # most shorter syllables are also words
 class Vocabulary:
     """What an analyser knows of its language, in lower case. It tells hyphens from breaks."""
 
-    words: Container[str] = frozenset()
+    words: Mapping[str, int] = field(default_factory=dict)  # the commoner, the higher; at least 1
     function_words: Container[str] = frozenset()
 
 
@@ -142,9 +143,9 @@ class _Breaks:
         self._text, self._vocabulary = text, vocabulary
 
     @cached_property
-    def _unbroken(self) -> set[str]:
+    def _unbroken(self) -> Counter[str]:
         text = re.sub(rf"(?<!\w)\w+{_LINE_BREAK}\w+", " ", normal(self._text).lower())
-        return set(re.findall(r"\w+(?:-\w+)?", text))
+        return Counter(re.findall(r"\w+(?:-\w+)?", text))
 
     def mended(self, start: int, stop: int) -> str:
         """What stands for the hyphen and the line's end: nothing, "-" or "- "."""
@@ -161,15 +162,14 @@ class _Breaks:
         capital, left, right = left[0].isupper(), left.lower(), right.lower()
         known = self._vocabulary()
         for words in (self._unbroken, known.words):
-            if left + right in words:
-                return ""
-            if f"{left}-{right}" in words:
-                return "-"
+            with_clitic = min(words.get(left, 0), words.get(f"-{right}", 0))  # dit-il
+            hyphenated = max(words.get(f"{left}-{right}", 0), with_clitic)
+            closed = words.get(left + right, 0)
+            if closed or hyphenated:
+                return "-" if hyphenated > closed else ""
         both_words = len(left) >= _SHORTEST_HALF and all(
             half in self._unbroken or half in known.words for half in (left, right)
         )
-        if both_words and not capital and f"-{right}" in known.words:
-            return "-"  # dit-il
         if both_words and right in known.function_words:
             return "- "  # Nord- und Südpol
         # Compounds that are written as one word tend to have a capital: Haustür, but well-known.

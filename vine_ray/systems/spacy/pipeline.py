@@ -79,7 +79,10 @@ def _vocabulary(parser: Parser) -> "Vocabulary":
 
     folder = spacy_folder(parser.source.removeprefix(SPACY))
     strings = json.loads((folder / "vocab" / "strings.json").read_bytes())
-    return Vocabulary(frozenset(map(str.lower, strings)), parser.load().Defaults.stop_words)
+    nlp, words = parser.load(), dict.fromkeys(map(str.lower, strings), 1)
+    keys = reversed(getattr(nlp.vocab.vectors, "key2row", {}))  # vectors list common words first
+    words |= {nlp.vocab.strings[key].lower(): rank for rank, key in enumerate(keys, 2)}
+    return Vocabulary(words, nlp.Defaults.stop_words)
 
 
 _UD_RELATIONS = frozenset(
