@@ -129,7 +129,7 @@ def test_parquet_text_column(annotate, tmp_path):
     ("name", "data", "message"),
     [
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text in Unicode"),
-        ("a.docx", b"PK\3\4", "a Word document"),
+        ("a.docx", b"PK\3\4 word/document.xml", "a Word document"),
         ("a.xlsx", b"PK\3\4", "cannot be opened as an Excel workbook"),
         ("a.csv", b"id,body\n1,x\n", "no field 'text', only 'id', 'body'"),
         ("a.csv", b'id,text\n1,"x\n2,y\n', "row 2 has a quotation mark out of place"),
@@ -213,6 +213,11 @@ def test_parquet_fields_follow_their_documents(annotate, tmp_path):
     pq.write_table(table, tmp_path / "a.parquet")
     annotate(tmp_path / "a.parquet")
     assert pq.read_table(tmp_path / "out.parquet")["input_line"] == pa.chunked_array([[2, 2]], "i1")
+
+
+def test_parquet_of_tokens_is_not_raw_text(annotate, tmp_path):
+    pq.write_table(pa.table({"text": ["Other"], "tokens": [WALK.split()]}), tmp_path / "a.parquet")
+    assert [row["form"] for row in annotate(tmp_path / "a.parquet")] == [WALK.split()]
 
 
 def test_a_row_of_csv_is_a_document(annotate, tmp_path):

@@ -8,23 +8,13 @@ from functools import lru_cache
 from typing import IO, Any
 
 from vine_ray.errors import UserError
+from vine_ray.formats.reading import refuse_other_files
 from vine_ray.storage.locations import Location
 
 BLOCK_BYTES = 1 << 20
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _WINDOWS = [*(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))), "gb18030", "big5hkscs"]
-_NOT_TEXT = {
-    **dict.fromkeys(("doc", "docx"), "a Word document: save it as plain text (.txt)"),
-    **dict.fromkeys(("odt", "rtf"), "a word processor's document: save it as plain text (.txt)"),
-    **dict.fromkeys(("xls", "ods"), "a workbook in another format: save it as .xlsx or .csv"),
-    "pdf": "a PDF: export its text (.txt)",
-}
 _LOG = logging.getLogger(__name__)
-
-
-def refuse_office_file(location: Location) -> None:
-    if location.extension in _NOT_TEXT:
-        raise UserError(f"it is {_NOT_TEXT[location.extension]}")
 
 
 @lru_cache(1000)
@@ -35,7 +25,6 @@ def say_once(location: Location, note: str) -> None:
 
 def as_utf8(stream: IO[bytes], location: Location, language: str) -> io.BufferedReader:
     """With no BOM. `peek` shows the first block."""
-    refuse_office_file(location)
     return stream_of(_recoded(stream, location, language))
 
 
@@ -63,11 +52,14 @@ def _encoding(data: bytes, language: str) -> str:
 
 
 def _recoded(stream: IO[bytes], location: Location, language: str) -> Iterator[bytes]:
-    line = 1
+    line, block = 1, stream.read(BLOCK_BYTES)
+    if not block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        refuse_other_files(block)
     # ASCII is the same in every code page, so it says nothing of which one this is.
-    while (block := stream.read(BLOCK_BYTES)) and block.isascii() and b"\0" not in block:
+    while block and block.isascii() and b"\0" not in block:
         line += block.count(b"\n")
         yield block
+        block = stream.read(BLOCK_BYTES)
     if not block:
         return
     block += stream.read(BLOCK_BYTES)

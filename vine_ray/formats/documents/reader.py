@@ -18,6 +18,7 @@ from vine_ray.formats.documents import files
 from vine_ray.formats.documents.decoding import as_utf8
 from vine_ray.formats.documents.fields import field_table, field_types, with_fields
 from vine_ray.formats.documents.sheets import SHEET_EXTENSIONS
+from vine_ray.formats.layouts.names import has_words
 from vine_ray.formats.parts import Feed, Mapper, Part, Reader
 from vine_ray.formats.reading import parquet_at
 from vine_ray.formats.records import Document, Record
@@ -68,20 +69,15 @@ class DocumentReader(Reader):
             return super().estimated_words(source)
         return source.size / (_PACKED_WORD_BYTES if location.compression else _WORD_BYTES)
 
-    def needs_cutting(self, source: Source) -> bool:
-        """Compressed text may be a thousand times its file's size."""
-        packed = source.location.compression and not _named_as_corpus(source.location)
-        return super().needs_cutting(source) or bool(packed and source.size > self.part_words / 20)
-
     def words_in(self, group: pq.RowGroupMetaData) -> float:
-        columns = [group.column(index) for index in range(group.num_columns)]
-        if _has_words([column.path_in_schema.partition(".")[0] for column in columns], self.names):
-            return super().words_in(group)
-        size = max(column.total_uncompressed_size for column in columns)
-        return float(max(size / _WORD_BYTES, group.num_rows))
+        text = self.names.get("text", "text").lower()
+        columns = map(group.column, range(group.num_columns))
+        size = sum(c.total_uncompressed_size for c in columns if c.path_in_schema.lower() == text)
+        return max(size / _WORD_BYTES, super().words_in(group))
 
     def cut(self, source: Source, mapper: Mapper = map) -> list[Part | Feed]:
-        if not _named_as_corpus(source.location) and self.needs_cutting(source):
+        location = source.location
+        if not (_named_as_corpus(location) or location.compression) and self.needs_cutting(source):
             return [Feed(source)]  # lines and characters can only be counted from the start
         return super().cut(source, mapper)
 
@@ -129,7 +125,7 @@ class DocumentReader(Reader):
         return self.reanalyse(super().from_text(data, part))
 
     def from_rows(self, rows: pa.Table, part: Part) -> pa.Table:
-        if _has_words(rows.column_names, self.names):
+        if has_words(rows.schema, self.names):
             return self.reanalyse(super().from_rows(rows, part))
         self._check_names()
         documents, fields = files.table_documents(rows, part.source, part.start, self.names)
@@ -166,7 +162,7 @@ def holds_raw_text(inputs: Sequence[Place], names: Mapping[str, str]) -> bool:
             location = find_sources(inputs[:1], extensions)[0].location
             if location.extension == "parquet":
                 with reading(location), parquet_at(location) as file:
-                    return not _has_words(file.schema_arrow.names, names)
+                    return not has_words(file.schema_arrow, names)
             if _named_as_corpus(location):
                 return False
             with suppress(UserError), reading(location), location.open() as stream:
@@ -177,7 +173,3 @@ def holds_raw_text(inputs: Sequence[Place], names: Mapping[str, str]) -> bool:
 
 def _named_as_corpus(location: Location) -> bool:
     return location.extension in CORPUS_EXTENSIONS
-
-
-def _has_words(columns: list[str], names: Mapping[str, str]) -> bool:
-    return "text" not in names and ("form" in names or "form" in map(str.lower, columns))
