@@ -206,7 +206,8 @@ def test_a_file_that_packs_very_small_is_still_cut_into_parts(tmp_path, name):
     if name.endswith(".xz"):
         path.write_bytes(lzma.compress(WALK_TEXT.encode() * 40_000, preset=1))
     else:
-        pq.write_table(pa.Table.from_pylist([WALK] * 40_000), path, compression="gzip")
+        rows = pa.Table.from_pylist([WALK] * 40_000)
+        pq.write_table(rows, path, compression="zstd", data_page_version="1.0")
     assert path.stat().st_size < 10_000
     sizes = list(map(count_words, read_in_parts(path, 20_000)))
     assert sum(sizes) == 160_000 and max(sizes) < 50_000
