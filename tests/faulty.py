@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import pyarrow as pa
+
 from vine_ray.formats.parts import Reader
 from vine_ray.run.job import Job
 from vine_ray.run.step import Step
@@ -24,6 +26,22 @@ class Faulty(Step):
             while not (self.folder / "go").exists():
                 time.sleep(0.05)
         return words.table
+
+
+class OnGpu(Step):
+    """Counts the sentences that came through the GPU's stage."""
+
+    uses_gpu = True
+
+    def score(self, table):
+        return table.append_column("scored", pa.repeat(True, len(table)))
+
+    def apply(self, words, counts):
+        if "scored" in words.given.column_names:
+            counts["scored"] += len(words.given)
+            return words.given.drop_columns("scored")
+        time.sleep(0.2)  # or all would be done before the GPU is noticed
+        return words.given
 
 
 if __name__ == "__main__":

@@ -1,23 +1,40 @@
 """What a laptop user gets: Ray started for them, on loopback."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
+import yaml
 
+from tests.conftest import ROOT
+from tests.helpers import report
+from vine_ray.cluster import runtime
 from vine_ray.formats.reading import read_corpus
 
 OWN_PIPELINE = """
 import sys
+from itertools import chain, repeat
 import ray.data
+import torch
+from tests.faulty import OnGpu
+from vine_ray.cluster import nodes
 from vine_ray.cluster.dataset import annotate_dataset
 from vine_ray.cluster.runtime import ray_session
+from vine_ray.formats.parts import Reader
+from vine_ray.run.job import Job
 
 with ray_session():
-    dataset = ray.data.read_parquet(sys.argv[1]).add_column("mine", lambda rows: rows["line"] * 2)
-    annotate_dataset(dataset, sys.argv[2]).write_parquet(sys.argv[3])
+    dataset = ray.data.read_parquet("in.parquet").add_column("mine", lambda rows: rows["line"] * 2)
+    annotate_dataset(dataset, sys.argv[1]).write_parquet(sys.argv[2])
+
+    assert nodes.cluster_size("GPU") == 1 and nodes.usable_gpus() == torch.cuda.is_available()
+    with nodes.announcing_waits("TPU"):
+        nodes.usable_gpus = chain([0], repeat(1)).__next__  # one joins after the first part
+        Job(["in.tar.gz"], "late", OnGpu(), Reader(100, True)).run(use_ray=True, workers=1)
 """
 
 
@@ -47,14 +64,49 @@ def test_the_demo_trains_annotates_and_never_leaves_loopback(cli, tmp_path):
     ]
 
 
-def test_the_annotator_in_a_users_own_pipeline(cli, model, sample, tmp_path):
-    cli("convert", sample / "test.cupt", "--out", tmp_path / "in.parquet")
+def test_no_node_is_left_with_rays_default_image():
+    kinds = yaml.safe_load((ROOT / "cluster.yaml").read_text())["available_node_types"]
+    assert all("ubuntu-24.04" in kind["node_config"]["ImageId"] for kind in kinds.values())
+
+
+def test_on_macos_rays_address_is_not_looked_for_in_tmpdir(monkeypatch, tmp_path):
+    monkeypatch.delenv("RAY_TMPDIR")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    from ray._common.utils import get_default_system_temp_dir
+
+    for system in ("linux", "darwin"):
+        monkeypatch.setattr(sys, "platform", system)
+        assert runtime._ray_temp_root() == get_default_system_temp_dir()
+
+
+@pytest.fixture(scope="module")
+def own_ray(model, sample, tmp_path_factory):
+    """Ray is told of a GPU that may not be there, and the shell has a dashboard's address."""
+    folder = tmp_path_factory.mktemp("own")
+    pq.write_table(read_corpus([sample / "test.cupt"]), folder / "in.parquet")
+    shutil.make_archive(folder / "in", "gztar", sample, "train.cupt")
+    settings = {"RAY_ADDRESS": "http://127.0.0.1:1", "RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
+    line = [sys.executable, "-c", OWN_PIPELINE, model, folder / "out"]
+    done = subprocess.run(
+        line, cwd=folder, env=os.environ | settings, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    return folder, done.stderr
+
+
+def test_the_annotator_in_a_users_own_pipeline(cli, model, sample, own_ray, tmp_path):
     cli("annotate", sample / "test.cupt", "--model", model, "--out", tmp_path / "expected.parquet")
-    arguments = tmp_path / "in.parquet", model, tmp_path / "out"
-    subprocess.run([sys.executable, "-c", OWN_PIPELINE, *arguments], check=True, timeout=200)
-    table = read_corpus([tmp_path / "out"]).sort_by("line")
+    table = read_corpus([own_ray[0] / "out"]).sort_by("line")
     assert (
         table["mwes"].to_pylist()
         == read_corpus([tmp_path / "expected.parquet"])["mwes"].to_pylist()
     )
     assert table["mine"].to_pylist() == [2 * line for line in table["line"].to_pylist()]
+
+
+def test_an_archive_on_ray_with_a_gpu_that_joins_late(own_ray):
+    folder, said = own_ray
+    assert said.count("Waiting for workers") == 1
+    assert 0 < report(folder / "late")["other_counts"]["scored"] < 600
+    written, given = (read_corpus([folder / name])["form"] for name in ("late", "in.tar.gz"))
+    assert written.to_pylist() == given.to_pylist()

@@ -78,7 +78,8 @@ def ray_session() -> Iterator[None]:
     """Enter on the main thread: a local Ray's processes die with the thread that starts them."""
     address = os.environ["RAY_ADDRESS"] if in_ray_job() else _started_here()
     defaults = {name: os.environ.get(name, value) for name, value in _QUICK_AND_QUIET.items()}
-    defaults["RAY_ADDRESS"] = address or "local"  # Ray reads it too
+    if "RAY_ADDRESS" in os.environ and not in_ray_job():
+        defaults["RAY_ADDRESS"] = ""  # or Ray would read it for itself
     with _environment({**defaults, **({} if address else LOOPBACK)}):
         import ray
 

@@ -68,15 +68,14 @@ def list_inputs(
     In a folder or archive, only files with one of `extensions` count, and none in `outside`.
     """
     walks = [_Walk(given, extensions, outside) for given in map(Location.of, inputs)]
-    shared = os.path.commonprefix([f"{str(walk.root).rstrip('/')}/" for walk in walks])  # noqa: RUF071
+    roots = [walk.root.path.removesuffix("/") + "/" for walk in walks]
+    shared = os.path.commonprefix(roots).rfind("/") + 1  # noqa: RUF071 (URLs too)
     listing, found = Listing(), dict[str, Source]()
     for walk in walks:
         listing.skipped |= walk.skipped
         listing.failures += walk.failures
         for location, info in walk.files:
-            name = str(location)[shared.rfind("/") + 1 :].lstrip("/") or location.name
-            if not str(location).startswith(shared):  # a chained URL ends with its container
-                name = str(location)
+            name = location.path[shared:].lstrip("/")
             real = location.url if "://" in location.url else os.path.realpath(location.url)
             if real not in found or real == location.url:  # a file is known by its own name
                 found[real] = Source(location, info["size"] or 0, stamp_of(info), name)

@@ -106,9 +106,14 @@ class Location:
     def is_in_object_store(self) -> bool:
         return bool(self.resolve()[0].async_impl) and not self.is_on_web
 
+    @property
+    def path(self) -> str:
+        """As it is shown, without what a chained URL is inside of."""
+        return str(Location(self._path_and_tail[0]))
+
     @cached_property
     def name(self) -> str:
-        return str(Location(self._path_and_tail[0])).rpartition("/")[2]
+        return self.path.rpartition("/")[2]
 
     @property
     def parent(self) -> "Location":
