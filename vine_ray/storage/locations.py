@@ -240,7 +240,7 @@ class Location:
         return {}
 
     def read(self, start: int | None = None, end: int | None = None) -> bytes:
-        return bytes(self._ask(lambda filesystem, path: filesystem.cat_file(path, start, end)))
+        return bytes(self._ask(lambda system, path: system.cat_file(path, start=start, end=end)))
 
     @contextmanager
     def open(
