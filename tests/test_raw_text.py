@@ -131,7 +131,7 @@ def test_parquet_text_column(annotate, tmp_path):
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text in Unicode"),
         ("a.docx", b"PK\3\4 word/document.xml", "a Word document"),
         ("a.xlsx", b"PK\3\4", "cannot be opened as an Excel workbook"),
-        ("a.csv", b"id,body\n1,x\n", "no field 'text', only 'id', 'body'"),
+        ("a.csv", b"id,body\n1,text\n2,x\n", "no field 'text', only 'id', 'body'"),
         ("a.csv", b'id,text\n1,"x\n2,y\n', "row 2 has a quotation mark out of place"),
         ("a.jsonl", b'{"body": "x"}\n', "no field 'text', only 'body'"),
         ("a.json", b'[\n{\n"text": "x"\n}\n]', "not JSON Lines"),

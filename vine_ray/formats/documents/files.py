@@ -115,16 +115,18 @@ def sheet_records(
 ) -> Iterator[Record]:
     """A document for each row below the column names. Rows above those are a title."""
     wanted = names.get("text", "text").lower()
-    rows, titles = sheet_rows(stream, source.location, language, [wanted]), []
+    rows = sheet_rows(stream, source.location, language, [wanted])
+    header: list[str] = []
     for _, cells in islice(rows, OPENING_ROWS):
-        header = [str(cell).strip() for cell in cells]
-        if wanted in map(str.lower, header):
+        row = [str(cell).strip() for cell in cells]
+        # Column names are wider than a title. A cell that says "text" may also be data below them.
+        width, widest = (sum(map(bool, each)) for each in (row, header))
+        if wanted in map(str.lower, row) and (width > widest or widest == 1):
+            header = row
             break
-        titles.append(header)
-    else:
-        if not titles:
-            return
-        header = [name[:80] for name in titles[0]]
+        header = [name[:80] for name in row] if width > widest else header
+    if not header:
+        return
     header = [
         name if name and name not in header[:n] else f"{name or 'column'}_{n + 1}"
         for n, name in enumerate(header)
