@@ -224,7 +224,7 @@ def test_an_input_that_matches_nothing(annotate, corpus, tmp_path):
 
 def test_another_programs_parquet(annotate, tmp_path):
     theirs = {
-        "tokens": [["took", "a\tb", "walk"], ["uneven"], [None]],
+        "pieces": [["took", "a\tb", "walk"], ["uneven"], [None]],
         "Lemma": [["take", "a", "walk"], [], [None]],
         "upos": [["VERB", "DET", "NOUN"], ["X"], ["X"]],
         "head": [["0", "3", "1"], ["0"], ["0"]],
@@ -234,16 +234,16 @@ def test_another_programs_parquet(annotate, tmp_path):
     }
     pq.write_table(pa.table(theirs), source := tmp_path / "theirs.parquet")
     assert "--columns" in annotate(source, code=1).err
-    annotate(source, "--columns", "form=tokens", out="out.parquet")
+    annotate(source, "--columns", "form=pieces", out="out.parquet")
     out = pq.read_table(tmp_path / "out.parquet")
     assert out["year"].combine_chunks() == theirs["year"]
-    assert out["form"].to_pylist() == theirs["tokens"]
+    assert out["form"].to_pylist() == theirs["pieces"]
     assert [m and [each["words"] for each in m] for m in out["mwes"].to_pylist()] == [
         [[1, 3]],
         None,
         [],
     ]
-    annotate(source, "--columns", "form=tokens", out="out.cupt")
+    annotate(source, "--columns", "form=pieces", out="out.cupt")
     assert read_corpus([tmp_path / "out.cupt"])["form"].to_pylist() == [
         ["took", "a b", "walk"], ["uneven"], ["_"],
     ]  # fmt: skip
