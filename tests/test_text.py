@@ -149,6 +149,11 @@ def test_conllu_holds_codes_in_misc_and_keeps_other_uses_of_the_key():
     assert render_text(parse_text(written), "cupt", add_ids=False).decode() == text
 
 
+def test_a_time_in_misc_is_not_a_code():
+    [row] = parse_text(b"1\t10:00\t_\tNUM\t_\t_\t0\troot\t_\tMWE=10:00_horas\n").to_pylist()
+    assert (row["misc"], row["mwes"]) == (["MWE=10:00_horas"], None)
+
+
 def test_columns_of_a_users_own_survive_or_are_refused():
     text = (HEADER + FIRST).replace("MWE\n", "MWE MY:NOTE\n")
     text = "".join(
@@ -163,7 +168,7 @@ PLAIN = re.sub(r"\t[^\t\n]*\n", "\n", FIRST + SECOND)
 
 
 def test_ids_in_comments():
-    comments = "# newdoc_id = d\n# sent_id = a\n# sent_id_orig = b\n# source_sent_id_2 = c\n"
+    comments = "# newdoc_id = d\n# sent_id = a \n# sent_id_orig = b\n# source_sent_id_2 = c\n"
     [row] = parse_text((comments + FIRST).encode()).to_pylist()
     assert (row["doc_id"], row["sent_id"]) == ("d", "a")
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from vine_ray.arrays import offsets_of
 from vine_ray.errors import UserError
 from vine_ray.formats.layouts.inline_tokens import without_inline_tokens
-from vine_ray.formats.layouts.names import has_token_rows, our_names
+from vine_ray.formats.layouts.names import has_token_rows, is_list, our_names
 from vine_ray.formats.layouts.token_rows import as_sentences
 from vine_ray.formats.layouts.values import as_conllu_fields, named_tags, rooted_heads
 from vine_ray.table.schema import (
@@ -65,7 +65,9 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq
 
 def row_bytes(file: pq.ParquetFile) -> float:
     """The decoded size of a row, from the first few: the metadata hides repeated strings."""
-    if file.metadata.num_rows <= _SAMPLE_ROWS:
+    metadata = file.metadata
+    own = WORDS_KEY in (metadata.metadata or {}) and set(file.schema_arrow.names) <= set(NAMES)
+    if own or metadata.num_rows <= _SAMPLE_ROWS:  # nothing long is repeated in our own columns
         return 0.0
     sample = next(read_rows(file, 0, _SAMPLE_ROWS, _SAMPLE_ROWS))
     return float(sample.nbytes / len(sample))
@@ -141,7 +143,7 @@ def adopt(
             f"it has no column 'form', only {', '.join(table.column_names)}. "
             "Map its names with --columns form=NAME,lemma=NAME,..."
         )
-    if foreign and has_token_rows(table.schema, names):
+    if not is_list(given["form"].type) and has_token_rows(table.schema, names):
         given = as_sentences(given, first_row)
     rows = len(given["form"])
     if foreign and "comments" in given:  # the user's, not a CoNLL-U file's

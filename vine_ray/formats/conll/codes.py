@@ -11,8 +11,9 @@ from vine_ray.table.schema import column_of, lengths_of, lists_of, mask_of
 NO_MWE, UNLABELLED = "*", "_"
 _CODE = r"\d{1,6}(?::[^;|\t]+)?"
 _CODES = rf"{_CODE}(?:;{_CODE})*"
-# Some treebanks use MWE= for other things (MWE=por_exemplo). Those values are left alone.
-_IN_MISC = rf"(?:^|\|)MWE=(?P<codes>{_CODES}|[_*])(?P<rest>\||$)"
+# Some treebanks use MWE= for other things (MWE=por_exemplo, MWE=10:00_horas). Those are left alone.
+_MISC_CODE = r"\d{1,6}(?::[^;|\t\d][^;|\t]*)?"
+_IN_MISC = rf"(?:^|\|)MWE=(?P<codes>{_MISC_CODE}(?:;{_MISC_CODE})*|[_*])(?P<rest>\||$)"
 
 
 def is_label(codes: pa.Array) -> Array:

@@ -247,7 +247,8 @@ class _Segment:
         for prefix in ("source_", ""):  # a plain sent_id wins
             rows = np.flatnonzero(mask_of(pc.equal(pc.struct_field(found, "of"), prefix)))
             chosen[sentence[about[rows]]] = rows
-        return found.field("id").take(pa.array(chosen, mask=chosen < 0))
+        ids = found.field("id").take(pa.array(chosen, mask=chosen < 0))
+        return pc.ascii_rtrim_whitespace(ids)
 
     def _document_ids(self) -> pa.Array:
         opened = documents(self.data)

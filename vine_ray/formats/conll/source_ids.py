@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array
-from vine_ray.table.schema import column_of, mask_of
+from vine_ray.table.schema import column_of, mask_of, string_buffers
 
 _OPENING = "# source_sent_id = . . "  # a dot stands for an unknown URI or path
 _MADE_UP = "auto:"
@@ -16,7 +16,8 @@ _MADE_UP = "auto:"
 
 def added(comments: pa.Array, table: pa.Table, rows: Array) -> pa.Array:
     """The comments, with an id in each of the masked rows that has none."""
-    rows = rows & ~mask_of(pc.match_substring(comments, "# source_sent_id ="))
+    if _anywhere(comments, b"source_sent_id"):
+        rows = rows & ~mask_of(pc.match_substring(comments, "# source_sent_id ="))
     ids = column_of(table, "sent_id")
     unnamed = ~mask_of(pc.not_equal(ids, ""))
     if unnamed.any():
@@ -25,21 +26,36 @@ def added(comments: pa.Array, table: pa.Table, rows: Array) -> pa.Array:
         lines = pc.coalesce(column_of(table, "line"), pa.array(np.arange(len(table)) + 1))
         place = names.take(sources.indices), ":", lines.cast(pa.string())
         ids = pc.if_else(unnamed, pc.binary_join_element_wise(_MADE_UP, *place, ""), ids)
-    separator = pc.if_else(pc.equal(comments, ""), "", "\n")
-    return pc.if_else(rows, pc.binary_join_element_wise(comments, _lines(ids), separator), comments)
+    lines = _lines(ids) if rows.all() else pc.if_else(rows, _lines(ids), "")
+    separators = pa.array(["", "\n"]).take((rows & mask_of(pc.not_equal(comments, ""))).view("i1"))
+    return pc.binary_join_element_wise(comments, lines, separators)
 
 
 def removed(comments: pa.Array, table: pa.Table) -> pa.Array:
     """The comments without the ids that `added` would make again."""
     ids = column_of(table, "sent_id")
-    made_up = mask_of(pc.starts_with(ids, _MADE_UP))
-    rows = made_up | mask_of(pc.match_substring_regex(comments, r"(?m)^# *sent_id\b"))
+    rows = mask_of(pc.starts_with(ids, _MADE_UP))
+    rows = rows | mask_of(pc.match_substring_regex(comments, r"# *sent_id\b"))
     if not rows.any():
         return comments
-    found = pc.extract_regex(comments, r"^(?:(?P<rest>(?s:.*))\n)?(?P<last>.*)$")
-    rows &= mask_of(pc.equal(found.field("last"), _lines(ids)))
-    return pc.if_else(rows, found.field("rest"), comments)
+    # Each row's bytes are cut in three: the other comments, a line feed, and the expected line.
+    lines, (offsets, data) = _lines(ids.fill_null("")), string_buffers(comments)
+    last = np.maximum(offsets[1:] - np.asarray(pc.binary_length(lines)), offsets[:-1])
+    bounds = np.stack([offsets[:-1], np.maximum(last - 1, offsets[:-1]), last], axis=1)
+    buffers = [None, pa.py_buffer(np.append(bounds, offsets[-1])), pa.py_buffer(data)]
+    thirds = pa.Array.from_buffers(pa.string(), bounds.size, buffers)
+    first = 3 * np.arange(len(ids))
+    rows &= mask_of(pc.equal(thirds.take(first + 2), lines))
+    return pc.if_else(rows, thirds.take(first), comments)
+
+
+def _anywhere(strings: pa.Array, part: bytes) -> bool:
+    """One search of all the bytes, which is far quicker than one of each string."""
+    offsets, data = string_buffers(strings)
+    return part in data[offsets[0] : offsets[-1]].tobytes()
 
 
 def _lines(ids: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(_OPENING, pc.replace_substring_regex(ids, r"\s", "_"), "")
+    if string_buffers(ids)[1].min(initial=255) <= ord(" "):
+        ids = pc.replace_substring_regex(ids, r"\s", "_")
+    return pc.binary_join_element_wise(_OPENING, ids, "")

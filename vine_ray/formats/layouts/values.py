@@ -14,7 +14,8 @@ from vine_ray.formats.layouts.inline_tokens import zero_based
 from vine_ray.formats.layouts.names import is_list
 from vine_ray.table.schema import lengths_of, lists_of, mask_of
 
-_SAMPLE_SENTENCES = 1000
+_SAMPLE_SENTENCES, _SAMPLE_WORDS = 200, 200
+_PRINTED = r"^(None$|\{['\"]|\[\(['\"])"
 
 
 def named_tags(column: pa.Array, name: str, schema: pa.Schema) -> pa.Array:
@@ -39,10 +40,12 @@ def named_tags(column: pa.Array, name: str, schema: pa.Schema) -> pa.Array:
 def as_conllu_fields(column: pa.Array) -> pa.Array:
     """Hugging Face's treebanks hold FEATS, DEPS and MISC as Python prints them."""
     values = column.flatten()
-    values = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
-    printed = mask_of(pc.match_substring_regex(values.dictionary, r"^(None$|\{['\"]|\[\(['\"])"))
-    if not printed.any():
+    # Such a column has no plain `_`, so its first values show what it is.
+    sample = values.drop_null()[:_SAMPLE_WORDS].cast(pa.string())
+    if not pc.match_substring_regex(sample, _PRINTED).true_count:
         return column
+    values = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
+    printed = mask_of(pc.match_substring_regex(values.dictionary, _PRINTED))
     fields = pa.array(map(_field, values.dictionary.filter(printed).to_pylist()), pa.string())
     distinct = pc.replace_with_mask(values.dictionary, printed, fields)
     return lists_of(offsets_of(lengths_of(column)), distinct.take(values.indices))
