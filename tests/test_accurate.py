@@ -24,6 +24,7 @@ from vine_ray.store.loading import SavedModel
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language
 from vine_ray.training.plan import Plan
+from vine_ray.training.recipe import Monitor
 from vine_ray.trees.encoding import decode_extended
 from vine_ray.trees.viterbi import best_labelling
 
@@ -110,6 +111,22 @@ def test_other_weights_in_the_encoders_folder_mean_other_cells(sample, tmp_path)
         return Plan(language, Location.of(tmp_path)).card.cells[0]
 
     assert first_cell(0) == first_cell(0) != first_cell(1)
+
+
+def test_on_two_cores_the_encoder_is_the_same_resumed_or_not(encoder, sample, tmp_path):
+    settings = {"encoder": encoder, "encoder_epochs": 2, "encoder_steps": 0}
+    train, seen = str(sample / "dev.cupt"), []
+    language = Language(name="en", train=train, preset="accurate", settings=settings)
+    plan = Plan(language, Location.of(tmp_path))
+    examples, cell = plan.prepare().examples, plan.card.cells[0]
+
+    def keep(epoch, epochs, loss, state):
+        seen.append((torch.get_num_threads(), {k: v.copy() for k, v in state().items()}))
+
+    whole = plan.recipe.train(examples, cell, Monitor(None, keep, cores=2))
+    threads, checkpoint = seen[0]
+    assert threads == 2
+    np.testing.assert_equal(plan.recipe.train(examples, cell, Monitor(checkpoint, cores=2)), whole)
 
 
 def test_the_cascade_keeps_hopeless_sentences_from_the_encoder(accurate):

@@ -81,7 +81,7 @@ def test_the_readmes_jobs(cli, cluster, minio, sample, tmp_path):
             worker.kill() if inside else worker.resume()
         return inside
 
-    wait_until(lambda: job.poll() is not None or killed_inside_a_cell())
+    wait_until(lambda: job.poll() is not None or killed_inside_a_cell(), 400)
     log = job.communicate()[0]
     assert job.returncode == 0 and "(3/3 cells trained)" in log, log
     assert re.search(r"seed 1 constrained: resumed after epoch [123]", log), log

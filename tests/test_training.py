@@ -169,9 +169,9 @@ def test_a_cell_resumes_in_a_later_run_with_other_cells(train, sample, tmp_path)
         if progress.epoch == 2:
             raise KeyboardInterrupt
 
+    plan.prepare()
     with pytest.raises(KeyboardInterrupt):
-        examples = plan.prepare().examples
-        train_cell(plan.recipe, examples, plan.card.cells[1], plan.folder, interrupt, 0)
+        train_cell(plan, plan.card.cells[1], 1, interrupt, 0)
     assert "en all seed 2: resumed after epoch 2" in train("--seeds", "2", "--set", "epochs=3").err
     assert not list(tmp_path.glob("en/_*"))
 

@@ -1,37 +1,23 @@
-"""Train a grid's cells in parallel on Ray Train."""
+"""Train a grid on Ray: a task prepares each language, runs train its cells, a task finishes it."""
 
 import logging
-import threading
-import traceback
+import pickle
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
-from logging.handlers import QueueHandler
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 from vine_ray.cluster import nodes, runtime
+from vine_ray.cluster.dispatcher import Assignment
+from vine_ray.cluster.training_runs import WORKER_LOSSES, News, Runs, lost_work
 from vine_ray.errors import UserError
-from vine_ray.storage.failures import explain
 from vine_ray.storage.locations import Location, digest
-from vine_ray.store.card import Card, Cell
-from vine_ray.training.cells import CHECKPOINT_SECONDS, CellProgress, train_cell
+from vine_ray.store.card import CARD_FILE, Card
+from vine_ray.training.cells import CellProgress as CellProgress
 from vine_ray.training.grid import Language
 from vine_ray.training.plan import Plan
-from vine_ray.training.recipe import Recipe
 
-__all__ = ["CellProgress", "train_grid"]
-_RUNS_FOLDER = "_runs"
-_RUNS_WHEN_SCALING = 16  # each run's controller takes memory on the head
-_WORKER_LOSSES = 20
-
-
-@dataclass(frozen=True)
-class _Assignment:
-    recipe: Recipe
-    examples: Any  # a reference in Ray's object store
-    cell: Cell
-    folder: Location
+_POLL_SECONDS = 0.1
 
 
 def train_grid(
@@ -42,120 +28,121 @@ def train_grid(
     report: Callable[[CellProgress], None] = lambda _: None,
 ) -> list[Card]:
     """Train what is missing or changed, and return each language's card."""
-    plans = [Plan(language, models) for language in languages]
-    finished = [plan.finished_card() for plan in plans]
-    waiting = [plan for plan, card in zip(plans, finished, strict=True) if card is None]
-    cells = [(plan, cell) for plan in waiting for cell in plan.missing_cells()]
-    for plan, cell in cells:
-        report(CellProgress(plan.card.language, cell.label))
-    with ThreadPoolExecutor(1) as while_ray_starts:
-        prepared = {plan: while_ray_starts.submit(plan.prepare) for plan in waiting}
-        if cells:
+    languages = [language.from_anywhere() for language in languages]
+    grid = _Grid(languages, models, driver := ThreadPoolExecutor(1))
+    try:
+        if not grid.is_finished():
             with runtime.ray_session(), nodes.announcing_waits():
-                import ray
+                grid.train(workers, report)
+    finally:
+        driver.shutdown(cancel_futures=True)
+    return [grid.cards[language.name] for language in languages]
 
-                nodes.check_workers_see([], models)
-                examples = {plan: ray.put(prepared[plan].result().examples) for plan in waiting}
-                work = [_Assignment(p.recipe, examples[p], cell, p.folder) for p, cell in cells]
-                _run_all(work, models, workers, report)
-    return [
-        card or plan.finish(prepared[plan].result())
-        for plan, card in zip(plans, finished, strict=True)
+
+class _Grid:
+    def __init__(self, languages: Sequence[Language], models: Location, driver: Executor) -> None:
+        self.cards: dict[str, Card] = {}
+        self._languages, self._models, self._driver = languages, models, driver
+        self._steps: dict[str, Future[Any]] = {}  # of the languages being prepared or finished
+        self._training: dict[str, tuple[Any, set[str]]] = {}  # each one's plan and cells to come
+
+    def is_finished(self) -> bool:
+        """Found without Ray. The first language that is not finished is prepared as Ray starts."""
+        for language in self._languages:
+            if runtime.in_ray_job() and not (self._models / language.name / CARD_FILE).exists():
+                return False  # a cluster is already up, and its head may be small
+            plan = Plan(language, self._models)
+            if (card := plan.finished_card()) is None:
+                self._steps[language.name] = self._driver.submit(_prepare, plan)
+                return False
+            self.cards[language.name] = card
+        return True
+
+    def train(self, workers: int | None, report: Callable[[CellProgress], None]) -> None:
+        import ray
+
+        nodes.check_workers_see([], self._models)
+        runs = Runs(self._models / "_runs" / digest([x.name for x in self._languages]), workers)
+        task = ray.remote(max_retries=WORKER_LOSSES)(_on_worker)
+        later = self._languages[len(self.cards) + len(self._steps) :]
+        on_cluster = {language.name for language in later if self._workers_see(language)}
+
+        def start(name: str, step: Callable[..., Any], *arguments: Any) -> None:
+            self._steps[name] = (
+                task.remote(runs.dispatcher, step, *arguments).future()
+                if name in on_cluster
+                else self._driver.submit(step, *arguments)
+            )
+
+        for language in later:
+            start(language.name, _read_and_prepare, language, self._models)
+        while len(self.cards) < len(self._languages):
+            time.sleep(_POLL_SECONDS)
+            # Listed first, since a step that failed has by then put its error in the news.
+            ended = [name for name, step in self._steps.items() if step.done()]
+            for news in runs.poll():
+                self._hear(news, report)
+            for name in ended:
+                assignments = self._take_result(name)
+                runs.dispatcher.add.remote(assignments)
+                for assignment in assignments:
+                    report(CellProgress(name, assignment.label))
+            for name in [name for name, (_, cells) in self._training.items() if not cells]:
+                start(name, _finish, ray.get(self._training.pop(name)[0]))
+        runs.join()
+
+    def _workers_see(self, language: Language) -> bool:
+        """If they do not, the driver reads the language's files."""
+        try:
+            nodes.check_workers_see(language.inputs(), self._models)
+        except UserError:
+            return False
+        return True
+
+    def _hear(self, news: Any, report: Callable[[CellProgress], None]) -> None:
+        if isinstance(news, Exception):
+            raise news
+        if isinstance(news, logging.LogRecord):
+            logging.getLogger(news.name).handle(news)
+        elif news.language in self._training:  # a restarted worker may report a cell again
+            report(news)
+            if news.done:
+                self._training[news.language][1].discard(news.cell)
+
+    def _take_result(self, name: str) -> list[Assignment]:
+        import ray
+
+        try:
+            result = self._steps.pop(name).result()
+        except ray.exceptions.RayError as error:
+            raise lost_work(error) from None
+        if isinstance(result, Card):
+            self.cards[name] = result
+            return []
+        plan, assignments = ray.put(result[0]), result[1]  # now it outlives the node that made it
+        self._training[name] = plan, {assignment.label for assignment in assignments}
+        return [assignment._replace(plan=plan) for assignment in assignments]
+
+
+def _on_worker(dispatcher: Any, step: Callable[..., Any], *arguments: Any) -> Any:
+    with News(dispatcher).of_logs_and_errors():
+        return step(*arguments)
+
+
+def _read_and_prepare(language: Language, models: Location) -> Any:
+    plan = Plan(language, models)
+    return plan.finished_card() or _prepare(plan)
+
+
+def _prepare(plan: Plan) -> tuple[bytes, list[Assignment]]:
+    """The plan travels as bytes, so that the driver need not import the preset's libraries."""
+    plan.prepare()
+    return pickle.dumps(plan), [
+        Assignment(plan.card.language, c.label, plan.recipe.cost(c), plan.recipe.is_heavy(c))
+        for c in plan.missing_cells()
     ]
 
 
-def _share_out(work: list[_Assignment], runs: int) -> list[list[_Assignment]]:
-    """A run costs seconds and a gigabyte to start, so each trains several cells."""
-
-    def cost(assignment: _Assignment) -> float:
-        return assignment.recipe.cost(assignment.cell)
-
-    shares: list[list[_Assignment]] = [[] for _ in range(min(runs, len(work)))]
-    for assignment in sorted(work, key=cost, reverse=True):
-        min(shares, key=lambda share: sum(map(cost, share))).append(assignment)
-    return shares
-
-
-def _run_all(
-    work: list[_Assignment],
-    models: Location,
-    workers: int | None,
-    report: Callable[[CellProgress], None],
-) -> None:
-    from ray.util.queue import Empty, Queue
-
-    gpus = nodes.usable_gpus() if any(assignment.recipe.uses_gpu for assignment in work) else 0
-    cpus = max(nodes.cluster_size(), _RUNS_WHEN_SCALING * nodes.has_dedicated_head())
-    events = Queue(actor_options=nodes.on_driver_node())
-    shares = _share_out(work, workers or gpus or min(cpus, 4 * _RUNS_WHEN_SCALING))
-    trainers = [_trainer(share, models, events, gpus > 0) for share in shares]
-    logging.getLogger("ray.train").setLevel(logging.CRITICAL)
-
-    def fit(trainer: Any) -> None:
-        failure = None
-        try:
-            trainer.fit()
-        except Exception as error:
-            failure = UserError(f"A training run failed. Run the command again to resume.\n{error}")
-        with suppress(Exception):  # Ray is already gone after Ctrl-C
-            events.put(failure)
-
-    # On the main thread, fit() would leave a handler behind that swallows Ctrl-C.
-    for trainer in trainers:
-        threading.Thread(target=fit, args=[trainer], daemon=True).start()
-    running = len(trainers)
-    while running:
-        with suppress(Empty):
-            event = events.get(timeout=1)
-            if isinstance(event, Exception):
-                raise event
-            if event is None:
-                running -= 1
-            elif isinstance(event, logging.LogRecord):
-                logging.getLogger(event.name).handle(event)
-            else:
-                report(event)
-    for trainer in trainers:
-        (models / _RUNS_FOLDER / trainer.run_config.name).remove(recursive=True)
-    (models / _RUNS_FOLDER).remove_if_empty()
-
-
-def _trainer(share: list[_Assignment], models: Location, events: Any, gpu: bool) -> Any:
-    import pyarrow.fs
-    from ray import train
-    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
-
-    # Given a bare s3:// path, Ray would ignore the user's endpoint.
-    filesystem, path = (models / _RUNS_FOLDER).resolve()
-    through_fsspec = pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(filesystem))
-    # One worker a cell needs no process group, which would listen on every interface.
-    return DataParallelTrainer(
-        _train_share,
-        train_loop_config={"share": share, "events": events, "every": CHECKPOINT_SECONDS},
-        scaling_config=train.ScalingConfig(
-            num_workers=1,
-            use_gpu=gpu,
-            resources_per_worker={"CPU": 1} | ({"GPU": 1} if gpu else {}),
-        ),
-        run_config=train.RunConfig(
-            name=digest([(str(each.folder), each.cell.file) for each in share]),
-            storage_path=path,
-            storage_filesystem=None if models.is_local else through_fsspec,
-            failure_config=train.FailureConfig(max_failures=_WORKER_LOSSES),
-        ),
-    )
-
-
-def _train_share(config: dict[str, Any]) -> None:
-    """The body of a Ray Train worker. After a restart it skips the cells that are saved."""
-    import ray
-
-    events, every = config["events"], config["every"]
-    logging.getLogger("vine_ray").addHandler(QueueHandler(events))
-    try:
-        for each in config["share"]:
-            examples = ray.get(each.examples)
-            train_cell(each.recipe, examples, each.cell, each.folder, events.put, every)
-    except Exception as error:  # starting again would only fail again
-        message = explain(error)
-        events.put(UserError(message) if message else RuntimeError(traceback.format_exc()))
+def _finish(plan: bytes) -> Card:
+    card: Card = pickle.loads(plan).finish()
+    return card

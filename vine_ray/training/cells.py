@@ -5,16 +5,21 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from vine_ray.storage.failures import patiently
-from vine_ray.storage.locations import Location
 from vine_ray.store.card import Cell, Tensors, read_sealed, write_sealed
-from vine_ray.training.recipe import Monitor, Recipe
+from vine_ray.training.recipe import Monitor
+
+if TYPE_CHECKING:
+    from vine_ray.training.plan import Plan
 
 _LOG = logging.getLogger(__name__)
+MOST_CORES = 8  # for a heavy cell, whose batches are too small to share among more
 CHECKPOINT = "_checkpoint-"  # before the cell's file name, so that any later run finds it
 CHECKPOINT_SECONDS = float(os.environ.get("VINE_RAY_CHECKPOINT_SECONDS", 20))
+# On a busy machine, threads that spin while they wait make a heavy cell many times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @dataclass(frozen=True)
@@ -28,16 +33,15 @@ class CellProgress:
 
 
 def train_cell(
-    recipe: Recipe,
-    examples: Any,
+    plan: "Plan",
     cell: Cell,
-    folder: Location,
+    cores: int = 1,
     report: Callable[[CellProgress], object] = lambda _: None,
     checkpoint_seconds: float = CHECKPOINT_SECONDS,
 ) -> None:
     """A cell that is already saved, as after a worker's restart, is only reported."""
-    target, checkpoint = folder / cell.file, folder / f"{CHECKPOINT}{cell.file}"
-    names, saved_at, first = (recipe.card.language, cell.label), time.monotonic(), True
+    target, checkpoint = plan.folder / cell.file, plan.folder / f"{CHECKPOINT}{cell.file}"
+    names, saved_at, first = (plan.card.language, cell.label), time.monotonic(), True
 
     def epoch_done(epoch: int, epochs: int, loss: float, state: Callable[[], Tensors]) -> None:
         nonlocal saved_at, first
@@ -50,8 +54,8 @@ def train_cell(
         report(CellProgress(*names, epoch, epochs, loss))
 
     if patiently(lambda: read_sealed(target)) is None:
-        monitor = Monitor(patiently(lambda: read_sealed(checkpoint)), epoch_done)
-        weights = recipe.train(examples, cell, monitor)
+        monitor = Monitor(patiently(lambda: read_sealed(checkpoint)), epoch_done, cores)
+        weights = plan.recipe.train(plan.prepared.examples, cell, monitor)
         patiently(lambda: write_sealed(target, weights))
     patiently(checkpoint.remove)
     report(CellProgress(*names, done=True))

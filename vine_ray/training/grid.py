@@ -2,13 +2,15 @@
 
 import glob
 import logging
+import os
 import tomllib
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from vine_ray.errors import UserError
-from vine_ray.features.vector_files import SPACY
+from vine_ray.features.vector_files import SPACY, spacy_folder
+from vine_ray.features.vector_store import absolute_source
 from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location
 
@@ -29,6 +31,24 @@ class Language(BaseModel, extra="forbid"):
     seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(default=None, min_length=1)
     per_category: bool | None = None  # as the preset prefers
     settings: dict[str, Any] = {}
+
+    def from_anywhere(self) -> "Language":
+        """A copy whose paths mean the same in another working directory."""
+        copy = self.model_copy(deep=True)
+        copy.train, copy.dev = ([Location.of(p).url for p in x] for x in (self.train, self.dev))
+        copy.vectors = self.vectors and absolute_source(self.vectors)
+        if self.parser and self.parser.startswith(SPACY):
+            copy.parser = absolute_source(self.parser)
+        if os.path.isdir(encoder := str(self.settings.get("encoder", ""))):
+            copy.settings["encoder"] = os.path.abspath(encoder)
+        return copy
+
+    def inputs(self) -> list[Location]:
+        """What preparing the language reads."""
+        return [
+            Location.of(spacy_folder(name.removeprefix(SPACY)) if name.startswith(SPACY) else name)
+            for name in filter(None, [*self.train, *self.dev, self.vectors, self.parser])
+        ]
 
 
 def checked(kind: type[BaseModel], values: dict[str, Any], about: str) -> Any:

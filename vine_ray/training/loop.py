@@ -14,11 +14,12 @@ from vine_ray.training.recipe import Monitor
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Repeatable, and with no slow denormals."""
+def seeded(seed: int, cores: int = 1) -> Iterator[None]:
+    """Repeatable on the same number of cores, and with no slow denormals."""
     torch.set_flush_denormal(True)
     try:
         with one_thread(), torch.random.fork_rng(devices=[]):
+            torch.set_num_threads(cores)  # which `one_thread` undoes
             torch.manual_seed(seed)
             yield
     finally:

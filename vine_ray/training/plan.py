@@ -15,7 +15,7 @@ from vine_ray.evaluation.parseme import (
     spans_by_category,
     spans_of,
 )
-from vine_ray.features.vector_store import describe_vectors
+from vine_ray.features.vector_store import describe_vectors, open_vectors
 from vine_ray.features.vectors import Vectors
 from vine_ray.storage.locations import Location, digest
 from vine_ray.store.card import (
@@ -34,7 +34,8 @@ from vine_ray.store.profile import Profile
 from vine_ray.systems.presets import preset_part
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes, category_matches
-from vine_ray.training.cells import CHECKPOINT, train_cell
+from vine_ray.threads import local_cpus
+from vine_ray.training.cells import CHECKPOINT, MOST_CORES, train_cell
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
 from vine_ray.training.recipe import Prepared, Recipe
@@ -49,8 +50,10 @@ class Plan:
     So a file that is whole is up to date, and none of the folder's last model is overwritten.
     """
 
+    prepared: Prepared
+
     def __init__(self, language: Language, models: Location) -> None:
-        self.folder = models / language.name
+        self.folder, self._vectors = models / language.name, language.vectors
         kind: type[Recipe] = preset_part(language.preset, "recipe")
         settings = checked(kind.settings_class, language.settings, f"Settings of {language.name}")
         _check_options(language, kind)
@@ -112,7 +115,7 @@ class Plan:
 
     def prepare(self) -> Prepared:
         vectors = Vectors(self.card.vectors.fingerprint) if self.card.vectors else None
-        prepared = self.recipe.prepare(self.train, self.dev, vectors)
+        prepared = self.prepared = self.recipe.prepare(self.train, self.dev, vectors)
         types = json.dumps(self.train.types(), ensure_ascii=False).encode()
         self.card.tables_file = self._write("tables-{}.safetensors", tensor_bytes(prepared.tables))
         self.card.types_file = self._write("mwes-{}.json", types)
@@ -124,9 +127,11 @@ class Plan:
         self.card.checksums[name] = checksum(data)
         return name
 
-    def finish(self, prepared: Prepared) -> Card:
+    def finish(self) -> Card:
         """Tune the ensemble, score it, and only then let it replace the folder's last model."""
-        card = self.card
+        card, prepared = self.card, self.prepared
+        if self._vectors:  # this may be another machine, and the card's URL has no secrets
+            open_vectors(self._vectors)
         if lost := self.missing_cells():
             raise damaged(self.folder / lost[0].file, "it changed during training")
         card.checksums |= {c.file: checksum((self.folder / c.file).read()) for c in card.cells}
@@ -150,10 +155,10 @@ def train_here(language: Language, models: Location) -> Card:
     plan = Plan(language, models)
     if card := plan.finished_card():
         return card
-    prepared = plan.prepare()
+    plan.prepare()
     for cell in plan.missing_cells():
-        train_cell(plan.recipe, prepared.examples, cell, plan.folder)
-    return plan.finish(prepared)
+        train_cell(plan, cell, min(local_cpus(), MOST_CORES))
+    return plan.finish()
 
 
 def _check_options(language: Language, kind: type[Recipe]) -> None:

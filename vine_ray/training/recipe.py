@@ -44,6 +44,7 @@ class Monitor:
     epoch_done: Callable[[int, int, float, Callable[[], Tensors]], None] = field(
         default=lambda *_: None
     )
+    cores: int = 1  # that a heavy cell may use
 
 
 class Recipe(ABC):
@@ -55,7 +56,6 @@ class Recipe(ABC):
     needs_mwes: ClassVar[bool] = True  # a parser can learn from a bare treebank
     takes_vectors: ClassVar[bool] = True
     learns_from_dev: ClassVar[bool] = True  # if so, another dev set means other cells
-    uses_gpu: ClassVar[bool] = False
 
     def __init__(self, card: Card) -> None:
         self.card = card
@@ -75,8 +75,12 @@ class Recipe(ABC):
         """Cells that are trained once, whatever the grid's seeds and categories."""
         return []
 
+    def is_heavy(self, cell: Cell) -> bool:
+        """Whether it is worth a GPU, or else several cores."""
+        return False
+
     def cost(self, cell: Cell) -> float:
-        """In no particular unit: it only balances the workers."""
+        """In no particular unit: the costliest cells start first."""
         return self.card.train_size["words"] * float(self.card.settings.get("epochs") or 10)
 
     @abstractmethod

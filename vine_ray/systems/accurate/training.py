@@ -40,7 +40,6 @@ class _Examples(Examples):
 
 class AccurateRecipe(FastRecipe):
     settings_class = AccurateSettings
-    uses_gpu = True
 
     @classmethod
     def other_inputs(cls, settings: AccurateSettings) -> list[str]:
@@ -55,8 +54,8 @@ class AccurateRecipe(FastRecipe):
     def shared_cells(cls, categories: tuple[str, ...], first_seed: int) -> list[Cell]:
         return [Cell(categories=categories, seed=first_seed, variant=ENCODER_CELL)]
 
-    def cost(self, cell: Cell) -> float:
-        return super().cost(cell) * (100 if cell.variant == ENCODER_CELL else 1)
+    def is_heavy(self, cell: Cell) -> bool:
+        return cell.variant == ENCODER_CELL
 
     def held_out_seeds(self) -> list[int]:
         return [cell.seed for cell in self.card.cells if cell.variant == ENCODER_CELL]
@@ -72,7 +71,7 @@ class AccurateRecipe(FastRecipe):
         if cell.variant != ENCODER_CELL:
             return super().train(examples, cell, monitor)
         assert isinstance(examples, _Examples)
-        with seeded(cell.seed):
+        with seeded(cell.seed, monitor.cores):
             return self._fine_tune(examples, cell, monitor)
 
     def _fine_tune(self, examples: _Examples, cell: Cell, monitor: Monitor) -> Tensors:
