@@ -17,7 +17,7 @@ from vine_ray.errors import UserError
 from vine_ray.evaluation.attachment import evaluate_attachment
 from vine_ray.evaluation.parseme import Score, Span, spans_of
 from vine_ray.formats.reading import read_corpus
-from vine_ray.run.annotator import Annotator, Options
+from vine_ray.run.annotator import Annotator
 from vine_ray.run.conversion import Conversion
 from vine_ray.storage.locations import Location
 from vine_ray.store.loading import SavedModel
@@ -91,7 +91,7 @@ def scores(row: Row, models: Location, gold: pa.Table) -> Iterator[dict[str, flo
     """Each seed's scores. A dummy structure is scored against gold in the same form."""
     words, expected = Words(gold), Mwes.from_table(gold)
     given = Analysis.of(words).continues_fixed() if row.gold_fixed else None
-    follower = row.then and Annotator(SavedModel.read(models / row.then), Options(force=True))
+    follower = row.then and Annotator(models / row.then, force=True)
     for model in each_seed(SavedModel.read(models / row.model)):
         prediction = prediction_of(words, model.analyse(words, given))
         labels = prediction.mwes.to_column(words.offsets)

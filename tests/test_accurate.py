@@ -68,12 +68,15 @@ def test_windows_cover_a_long_sentence_and_a_word_with_no_pieces(encoder):
 
 
 def test_one_encoder_serves_all_seeds_and_scoring_can_be_its_own_stage(accurate, sample):
-    annotator, gold = Annotator(SavedModel.read(accurate)), read_corpus([sample / "test.cupt"])
+    annotator, gold = Annotator(accurate), read_corpus([sample / "test.cupt"])
     assert [cell.variant for cell in annotator.card.cells] == ["encoder", "", ""]
     annotated = annotator(gold)
     assert evaluate_tables(gold, annotated).mwe.f1 > 0.9
-    decoder = Annotator(SavedModel.read(accurate))
-    assert decoder(annotator.score(gold)) == annotated
+    decoder = Annotator(accurate)
+    checking, encoding, _ = annotator.chain().by_resource()
+    assert encoding.needs_gpu and not checking.needs_gpu
+    assert decoder.chain().by_resource()[-1](encoding(gold).table).table == annotated
+    assert len(annotator(gold[:0])) == 0
     assert "_encoder" not in vars(decoder.model)
 
 
@@ -134,7 +137,7 @@ def test_the_cascade_keeps_hopeless_sentences_from_the_encoder(accurate):
         sentence("She she PRON 2 nsubj", "took take VERB 0 root", "walk walk NOUN 2 obj")
     )[0].table
     for chance, encoded in ((0.0, True), (float("inf"), False)):
-        annotator = Annotator(SavedModel.read(accurate))
+        annotator = Annotator(accurate)
         annotator.model.settings.cascade = chance
         assert annotator(table)["mwes"][0].as_py()[0]["words"] == [2, 3]
         assert ("_encoder" in vars(annotator.model)) == encoded
@@ -145,10 +148,10 @@ def test_an_encoder_may_move_but_not_change(accurate, encoder, sample, tmp_path)
     card = json.loads((folder / "model.json").read_text())
     card["settings"]["encoder"] = str(shutil.copytree(encoder, tmp_path / "moved"))
     (folder / "model.json").write_text(json.dumps(card))
-    assert Annotator(SavedModel.read(folder))(gold) == Annotator(SavedModel.read(accurate))(gold)
+    assert Annotator(folder)(gold) == Annotator(accurate)(gold)
     save_encoder(tmp_path / "moved", 1)
     with pytest.raises(UserError, match="not the encoder"):
-        Annotator(SavedModel.read(folder))(gold)
+        Annotator(folder)(gold)
 
 
 def test_a_cluster_with_a_gpu_scores_and_decodes_in_separate_stages(

@@ -13,8 +13,9 @@ from tests.helpers import finish, parts, report, start
 from tests.servers import descendants, kill_tree, wait_until
 from vine_ray.cli.sample import synthetic_corpus
 from vine_ray.formats.parts import Reader
-from vine_ray.run.job import Job
-from vine_ray.run.step import Step
+from vine_ray.run.job import Job, in_this_process
+from vine_ray.run.stages import Chain
+from vine_ray.storage.listing import list_inputs
 from vine_ray.storage.locations import Location, without_secrets
 
 
@@ -94,8 +95,8 @@ def test_the_s3_server_restarts(minio, corpus):
             restart.start()
 
     for out, watcher in (("unbroken", lambda _: None), ("out", interrupt)):
-        job = Job([source], source.parent / out, Step(), Reader(3000, True))
-        assert job.run(use_ray=False, report=watcher)["complete"]
+        job = Job(list_inputs([source]), source.parent / out, Chain(), Reader(3000, True))
+        assert job.run(in_this_process, watcher)["complete"]
     restart.join()
     assert parts(source.parent / "out") == parts(source.parent / "unbroken")
 

@@ -13,9 +13,8 @@ from vine_ray.features.counts import Tally, code_of
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.reading import read_corpus
 from vine_ray.lexicon.user_list import read_user_list
-from vine_ray.run.annotator import Annotator, Options
+from vine_ray.run.annotator import Annotator
 from vine_ray.storage.locations import Location
-from vine_ray.store.loading import SavedModel
 from vine_ray.systems.fast.feature_tables import LearningFeaturiser
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import Scorer, add_scores, bags_of
@@ -29,12 +28,12 @@ KETTLE = sentence(*WALK[:3], "kettle kettle NOUN 2 obj").replace("took\ttake", "
 
 
 def found(model, text, **options):
-    table = Annotator(SavedModel.read(model), Options(**options))(parse_text(text.encode()))
+    table = Annotator(model, **options)(parse_text(text.encode()))
     return table["mwes"].to_pylist()[0]
 
 
 def test_it_learns_the_sample_with_or_without_lemmas(model, sample):
-    annotator, gold = Annotator(SavedModel.read(model)), read_corpus([sample / "test.cupt"])
+    annotator, gold = Annotator(model), read_corpus([sample / "test.cupt"])
     assert evaluate_tables(gold, annotator(gold)).mwe.f1 > 0.95
     lines = [line.split("\t") for line in (sample / "test.cupt").read_text().split("\n")]
     text = "\n".join("\t".join([*f[:2], "_", *f[3:]] if len(f) > 3 else f) for f in lines)
@@ -42,10 +41,10 @@ def test_it_learns_the_sample_with_or_without_lemmas(model, sample):
 
 
 def test_a_sentences_mwes_do_not_depend_on_its_batch(model, sample):
-    annotator, table = Annotator(SavedModel.read(model)), read_corpus([sample / "test.cupt"])[:40]
+    annotator, table = Annotator(model), read_corpus([sample / "test.cupt"])[:40]
     whole = Mwes.from_table(annotator(table))
     annotator = pickle.loads(pickle.dumps(annotator))
-    annotator.model.batch_words = 3
+    annotator.chain().stages[-1].part_words = 3
     pieces = Mwes.from_table(annotator(table))
     assert pieces.spans() == whole.spans()
     assert pieces.probability.tolist() == whole.probability.tolist()
@@ -138,7 +137,6 @@ def test_a_users_list_as_people_save_it(tmp_path, text):
     [
         (b"a b\tVID\nc d\tNID\n", "row 2: the model has no category 'NID'"),
         (b"a b\tVID\nc d\n", "row 2 needs lemmas"),
-        (b"caf\xe9 b\tVID\n", "not UTF-8"),
         (b"\n", "no MWEs"),
     ],
 )

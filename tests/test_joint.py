@@ -12,11 +12,10 @@ from vine_ray.evaluation.parseme import evaluate_tables
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.conll.writer import render_text
 from vine_ray.formats.reading import read_corpus
-from vine_ray.run.annotator import Annotator, Options
+from vine_ray.run.annotator import Annotator
 from vine_ray.run.conversion import Conversion
 from vine_ray.storage.locations import Location
 from vine_ray.store.card import read_card
-from vine_ray.store.loading import SavedModel
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.training.grid import Language, read_grid
@@ -69,7 +68,7 @@ def parser(train, files):
 
 
 def annotate(model, table):
-    return Annotator(SavedModel.read(model), Options(force=True))(table)
+    return Annotator(model, force=True)(table)
 
 
 def assert_trees(table):
@@ -154,7 +153,7 @@ def test_one_long_sentence_costs_no_more_than_many_short_ones(parser, files):
     rows = [line.split("\t") for line in render_text(table, "conllu").decode().split("\n")]
     rows = [row for row in rows if len(row) == 10][:20_000]
     joined = "".join("\t".join([str(n), *row[1:]]) + "\n" for n, row in enumerate(rows, 1))
-    annotator, seconds = Annotator(SavedModel.read(parser)), []
+    annotator, seconds = Annotator(parser), []
     for batch in (table, table, parse_text(joined.encode())):
         started = time.process_time()
         found = annotator(batch)

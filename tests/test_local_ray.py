@@ -22,19 +22,24 @@ import ray.data
 import torch
 from tests.faulty import OnGpu
 from vine_ray.cluster import nodes
-from vine_ray.cluster.dataset import annotate_dataset
+from vine_ray.cluster.dataset import annotate_dataset, read_dataset
+from vine_ray.cluster.drivers import choose_driver
 from vine_ray.cluster.runtime import ray_session
 from vine_ray.formats.parts import Reader
 from vine_ray.run.job import Job
+from vine_ray.run.stages import Chain
+from vine_ray.storage.listing import list_inputs
 
 with ray_session():
     dataset = ray.data.read_parquet("in.parquet").add_column("mine", lambda rows: rows["line"] * 2)
     annotate_dataset(dataset, sys.argv[1]).write_parquet(sys.argv[2])
+    assert read_dataset("in.tar.gz").select_columns("form").count() == dataset.count()
 
     assert nodes.cluster_size("GPU") == 1 and nodes.usable_gpus() == torch.cuda.is_available()
     with nodes.announcing_waits("TPU"):
         nodes.usable_gpus = chain([0], repeat(1)).__next__  # one joins after the first part
-        Job(["in.tar.gz"], "late", OnGpu(), Reader(100, True)).run(use_ray=True, workers=1)
+        job = Job(list_inputs(["in.tar.gz"]), "late", Chain(OnGpu()), Reader(100, True))
+        job.run(choose_driver(job, workers=1, use_ray=True))
 """
 
 

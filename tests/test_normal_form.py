@@ -15,6 +15,8 @@ from tests.helpers import analysed, report, sentence
 from vine_ray.errors import UserError
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.run.annotator import Annotator
+from vine_ray.run.identifying import Identify, OpenModel
+from vine_ray.run.stages import Chain
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.profile import Profile
 from vine_ray.table.mwes import Mwes
@@ -119,11 +121,11 @@ def test_a_model_of_format_1_that_learnt_curly_quotes_still_finds_them(
         patch.setattr("vine_ray.table.words.normal_strings", lambda strings: strings)
         files = {name: str(tmp_path / f"{name}.cupt") for name in ("train", "dev")}
         old = train_sample(**files, seeds=[1], settings={"epochs": 2})
-        expected = Annotator(SavedModel.read(old))(table)
+        expected = Annotator(old)(table)
     assert len(Mwes.from_table(expected)) > 50
     saved = SavedModel.read(old)
     saved.card.format_version = 1
-    assert pickle.loads(pickle.dumps(Annotator(saved)))(table) == expected
+    assert pickle.loads(pickle.dumps(Chain(Identify(OpenModel(saved)))))(table).table == expected
 
 
 def other_lemmatiser(text):
@@ -207,11 +209,6 @@ def test_heads_that_mostly_need_repair_are_refused(change, cause, model, text):
     with pytest.raises(UserError, match=cause):
         vine_ray.load(model).annotate(table)
     assert len(vine_ray.load(model, force=True).annotate_table(table)) == len(table)
-
-
-def test_a_batch_with_no_words_needs_no_heavy_scores(model):
-    annotator, empty = Annotator(SavedModel.read(model)), parse_text(b"")
-    assert annotator(annotator.score(empty)) == annotator(empty)
 
 
 @pytest.mark.parametrize("name", ["nfd", "rel-upper", "soi"])

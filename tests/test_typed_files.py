@@ -17,7 +17,7 @@ from vine_ray.errors import UserError
 from vine_ray.formats.documents import decoding, files, sheets
 from vine_ray.formats.documents.fields import with_fields
 from vine_ray.formats.documents.passages import Vocabulary, passages
-from vine_ray.formats.documents.reader import DocumentReader, holds_raw_text
+from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.records import Document
 from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.listing import find_sources
@@ -48,6 +48,19 @@ def save(tmp_path):
         return Location.of(tmp_path / name)
 
     return write
+
+
+def is_raw(inputs):
+    reader = open_inputs(inputs, DocumentReader(1000, False), parse=False)[1]
+    return isinstance(reader, DocumentReader)
+
+
+def test_notes_beside_the_documents_are_skipped_and_named(save, tmp_path):
+    save("a.txt", "Some text."), save("metadata.csv", "file,year\na.txt,2020\n")
+    save("dataset_info.json", '{\n"rows": 1\n}'), save("more.jsonl", '{"text": "More."}')
+    listing = open_inputs([tmp_path], DocumentReader(1000, False), parse=False)[0]
+    assert [source.name for source in listing.sources] == ["a.txt", "more.jsonl"]
+    assert len(listing.skipped) == 2
 
 
 def batches(location, part_words=1000):
@@ -182,8 +195,8 @@ def test_a_long_field_is_not_copied_to_every_sentence():
 
 
 def test_conllu_under_another_name_is_not_raw_text(save):
-    assert not holds_raw_text([save("a.txt", "# text = a\n1\ta\ta\tX\t_\t_\t0\troot\t_\t_\n")], {})
-    assert holds_raw_text([save("b.txt", "# A title\n1\tThe first point\n")], {})
+    assert not is_raw([save("a.txt", "# text = a\n1\ta\ta\tX\t_\t_\t0\troot\t_\t_\n")])
+    assert is_raw([save("b.txt", "# A title\n1\tThe first point\n")])
 
 
 @pytest.mark.parametrize(

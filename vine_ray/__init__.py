@@ -14,7 +14,7 @@ if Path(__file__).parent.parent.name.startswith("_ray_pkg_"):  # sent by `ray jo
 
 if TYPE_CHECKING:
     from vine_ray.api import Identifier, Mwe, evaluate, load, read, train
-    from vine_ray.cluster.dataset import annotate_dataset
+    from vine_ray.cluster.dataset import annotate_dataset, read_dataset
     from vine_ray.errors import UserError
     from vine_ray.formats.interchange import from_conllu, to_conllu
 else:
@@ -23,6 +23,7 @@ else:
         "to_conllu": "formats.interchange",
         "UserError": "errors",
         "annotate_dataset": "cluster.dataset",
+        "read_dataset": "cluster.dataset",
     }
 
     def __getattr__(name: str) -> object:
@@ -43,6 +44,7 @@ __all__ = [
     "from_conllu",
     "load",
     "read",
+    "read_dataset",
     "to_conllu",
     "train",
 ]

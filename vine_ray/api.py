@@ -1,13 +1,11 @@
 """The Python interface. It works in the calling process, and never starts Ray."""
 
-import logging
 import math
 import os
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -16,32 +14,26 @@ from conllu import SentenceList, TokenList
 
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Evaluation, Seen, evaluate_tables
-from vine_ray.features.vector_store import absolute_source
+from vine_ray.formats.documents.table import document_table, is_documents
 from vine_ray.formats.interchange import from_conllu, to_conllu, words_only
 from vine_ray.formats.layouts.stanza import from_stanza, stanza_sentences
 from vine_ray.formats.mwe_rows import CHARACTERS, has_characters
 from vine_ray.formats.parquet import adopt
-from vine_ray.formats.reading import read_corpus, read_tables
+from vine_ray.formats.reading import read_corpus
 from vine_ray.formats.records import Document
-from vine_ray.run.annotator import Annotator, Options
-from vine_ray.storage.listing import Place
+from vine_ray.run.annotator import Annotator, Notices
+from vine_ray.run.stages import Chain
 from vine_ray.storage.locations import Location
-from vine_ray.store.bundled import licence_notice
 from vine_ray.store.card import Card
-from vine_ray.store.loading import SavedModel
-from vine_ray.systems.spacy.choice import choose_parser
-from vine_ray.systems.spacy.documents import parse_documents
 from vine_ray.systems.spacy.parsed_docs import from_spacy
-from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes
-from vine_ray.table.schema import column_of, concatenate, unreadable_sentences
+from vine_ray.table.schema import column_of, concatenate
 from vine_ray.table.words import Words
-from vine_ray.threads import streamed, useful_threads
+from vine_ray.threads import streamed
 
 Path: TypeAlias = str | os.PathLike[str]
 # Iterables are sentences of `conllu` or Stanza, spaCy's documents, or a pandas DataFrame.
 Corpus: TypeAlias = Path | Sequence[Path] | pa.Table | Iterable[Any]
-_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +52,8 @@ class Mwe:
 class Identifier:
     """A loaded model. `load` and `train` make one."""
 
-    def __init__(self, annotator: Annotator, parser: str | None = None) -> None:
-        self._annotator, self._parser_source = annotator, parser
+    def __init__(self, annotator: Annotator) -> None:
+        self._annotator, self._notices = annotator, Notices()
 
     def __repr__(self) -> str:
         return f"<Identifier {self.card.language}: {', '.join(self.card.categories)}>"
@@ -73,11 +65,11 @@ class Identifier:
 
     def annotate(self, corpus: Corpus) -> list[Mwe]:
         """The MWEs of parsed sentences, in reading order."""
-        return _mwes(self._annotated(_tables(corpus, lossless=False)))
+        return _mwes(self._annotated(_opened(corpus, labels=False, lossless=False)))
 
     def annotate_table(self, corpus: Corpus) -> pa.Table:
         """The sentence table, with the MWEs in its column `mwes`."""
-        return concatenate(list(self._annotated(_tables(corpus))))
+        return concatenate(list(self._annotated(_opened(corpus, labels=False, lossless=True))))
 
     def annotate_conllu(self, corpus: Corpus) -> SentenceList:
         """New `conllu` sentences, with the MWE codes under `parseme:mwe`."""
@@ -88,27 +80,22 @@ class Identifier:
         texts = [texts] if isinstance(texts, str) else texts
         named = texts.items() if isinstance(texts, Mapping) else enumerate(texts)
         documents = [Document(str(name), text) for name, text in named]
-        return _mwes(self._annotated([parse_documents(documents, self._parser)]))
+        return _mwes(self._annotated(document_table(documents)))
 
-    @cached_property
-    def _parser(self) -> Parser:
-        return choose_parser(self.card, self._parser_source, force=self._annotator.options.force)
+    def _annotated(self, corpus: pa.Table | list[str]) -> Iterable[pa.Table]:
+        if isinstance(corpus, pa.Table):
+            return [self._run(self._annotator.chain(is_documents(corpus)), (0, corpus))]
+        listing, reader, chain = self._annotator.open(corpus, {})
+        tables = enumerate(reader.tables(listing.checked()))
+        return streamed(partial(self._run, chain), tables, chain.threads())
 
-    def _annotated(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        in_pieces = not isinstance(tables, list)
-        threads = useful_threads() if in_pieces and self._annotator.thread_safe else 1
-        return streamed(self._checked_and_annotated, enumerate(tables), threads)
-
-    def _checked_and_annotated(self, numbered: tuple[int, pa.Table]) -> pa.Table:
+    def _run(self, chain: Chain, numbered: tuple[int, pa.Table]) -> pa.Table:
         position, table = numbered
-        words = Words(table)
         try:
-            self._annotator.check(words, opening=position == 0)
+            self._notices(batch := chain(table, opens_file=position == 0))
         except UserError as error:
             raise UserError(f"{table['source'][0].as_py() or 'The input'}: {error}") from None
-        for message in unreadable_sentences(table) if words.unreadable.any() else ():
-            _LOG.warning("Unreadable sentence: %s", message)
-        return self._annotator.apply(words, Counter())
+        return batch.table
 
 
 def load(
@@ -122,29 +109,9 @@ def load(
     force: bool = False,
 ) -> Identifier:
     """Open a bundled model by name, or a model folder. The options are those of `annotate`."""
-    options = categories, min_probability, lexicon, vectors, force
-    return Identifier(open_annotator(model, *options), parser)
-
-
-def open_annotator(
-    model: Place,
-    categories: str | Sequence[str] = (),
-    min_probability: float = 0.0,
-    lexicon: Path | None = None,
-    vectors: Path | None = None,
-    force: bool = False,
-) -> Annotator:
-    saved = SavedModel.read(model)
-    if notice := licence_notice(saved.folder):
-        _LOG.warning(notice)
-    options = Options(
-        absolute_source(os.fspath(vectors)) if vectors else None,
-        [categories] if isinstance(categories, str) else categories,
-        min_probability,
-        os.fspath(lexicon) if lexicon else None,
-        force,
+    return Identifier(
+        Annotator(model, categories, min_probability, lexicon, vectors, parser, force)
     )
-    return Annotator(saved, options)
 
 
 def train(
@@ -218,11 +185,6 @@ def _opened(corpus: Any, *, labels: bool, lossless: bool) -> pa.Table | list[str
 
 def _names_a_file(path: str) -> bool:
     return "/" in path or "*" in path or os.path.exists(path)
-
-
-def _tables(corpus: Corpus, *, lossless: bool = True) -> Iterable[pa.Table]:
-    opened = _opened(corpus, labels=False, lossless=lossless)
-    return [opened] if isinstance(opened, pa.Table) else read_tables(opened, labels=False)
 
 
 def _mwes(tables: Iterable[pa.Table]) -> list[Mwe]:

@@ -128,20 +128,16 @@ class MweComponent:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
-        from vine_ray.formats.interchange import as_arrays
-        from vine_ray.systems.spacy.tokens import analyses, sentences_of
-        from vine_ray.table.schema import sentence_table
+        from vine_ray.systems.spacy.tokens import sentences_of
 
         for batch in minibatch(docs, batch_size):
             if not all(doc.has_annotation("DEP") for doc in batch):
                 raise UserError("The vine_ray component must come after a dependency parser")
             sentences = [sentence for doc in batch for sentence in sentences_of(doc)]
-            forms = [[token.text for token in sentence] for sentence in sentences]
-            table = sentence_table(as_arrays({"form": forms, **analyses(sentences)}))
             for doc in batch:
                 for key in _keys(doc):
                     del doc.user_data[key]
-            for mwe in self.identifier.annotate(table):
+            for mwe in self.identifier.annotate(batch):
                 tokens = [sentences[mwe.sentence][word - 1] for word in mwe.words]
                 first = tokens[0].idx
                 words = [(token.idx - first, token.idx - first + len(token)) for token in tokens]

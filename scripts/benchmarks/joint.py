@@ -15,7 +15,6 @@ from tables import LANGUAGES, print_paper_tables
 from vine_ray.evaluation.attachment import evaluate_attachment
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.annotator import Annotator
-from vine_ray.store.loading import SavedModel
 from vine_ray.table.schema import count_words
 
 MODELS = WORK / "joint"
@@ -45,7 +44,7 @@ def speed() -> None:
     shutil.rmtree(model)
     training = train("joint", "sequoia")[1]
     source, out = grown("sequoia", SPEED_WORDS), MODELS / "speed"
-    annotator, table = Annotator(SavedModel.read(model)), read_corpus([source], labels=False)
+    annotator, table = Annotator(model), read_corpus([source], labels=False)
     annotator(table[:100])
     started = time.perf_counter()
     annotator(table)

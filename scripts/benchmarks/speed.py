@@ -258,7 +258,7 @@ def paper_training():
 def accurate():
     from transformers import AutoModel
 
-    annotator = Annotator(SavedModel.read(WORK / "accurate" / "de"))
+    annotator = Annotator(WORK / "accurate" / "de")
     table = read_corpus([min(parquet().glob("*.parquet"))])[:1000]
     name, kind = annotator.card.settings["encoder"], quickest_type(torch.device("cpu"))
     tokenizer, whole = load_tokenizer(name), AutoModel.from_pretrained(name, dtype=kind).eval()

@@ -1,7 +1,8 @@
 """The commands that run a corpus job."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -9,7 +10,6 @@ from vine_ray.cli.options import (
     Categories,
     Inputs,
     MinProbability,
-    OutputFormat,
     UseRay,
     Workers,
     listed,
@@ -18,9 +18,7 @@ from vine_ray.cli.options import (
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
-    from vine_ray.formats.parts import Reader
-    from vine_ray.formats.writing import Format
-    from vine_ray.run.step import Step
+    from vine_ray.run.job import Job
 
 _SHOWN_UNREADABLE = 20
 _MOST_PART_WORDS = 10_000_000  # a part may be twice this, and its text must stay under 2 GB
@@ -29,7 +27,7 @@ Out = Annotated[
     str, typer.Option(help="A .cupt, .conllu or .parquet file, or else a folder of parts.")
 ]
 FormatOption = Annotated[
-    OutputFormat | None,
+    Literal["parquet", "cupt", "conllu", "mwes"] | None,
     typer.Option("--format", case_sensitive=False, help="By default the extension's, or Parquet."),
 ]
 Columns = Annotated[
@@ -75,31 +73,19 @@ def annotate(
     dry_run: DryRun = False,
 ) -> None:
     """Mark the MWEs in a corpus. Run it again to resume."""
-    from vine_ray.features.vector_store import absolute_source
-    from vine_ray.run.annotator import Annotator, Options
-    from vine_ray.store.bundled import licence_notice
-    from vine_ray.store.loading import SavedModel
-    from vine_ray.systems.spacy.choice import choose_parser
-    from vine_ray.systems.spacy.reader import PART_WORDS, ParsingReader, holds_raw_text
+    from vine_ray.run.annotator import Annotator
+    from vine_ray.run.job import Job
+    from vine_ray.storage.locations import Location
 
-    found_at = absolute_source(vectors) if vectors else None
-    options = Options(found_at, listed(categories), min_probability, lexicon, force)
-    step = Annotator(SavedModel.read(model), options)
-    if notice := licence_notice(step.saved.folder):
-        print(notice, file=sys.stderr)
-    reader, trained_with = _reader(step, part_words, columns), step.card.parser
-    if parser or (trained_with and holds_raw_text(inputs, reader.names)):
-        chosen = choose_parser(step.card, parser, force=force)
-        chosen.load()  # fail here, rather than once for each file
-        reader = ParsingReader(part_words or PART_WORDS, False, reader.names, parser=chosen)
-    elif trained_with:
-        print(
-            f"The model was trained on the parses of {trained_with.name}. If the input has "
-            f"another parser's, add --parser {trained_with.source}",
-            file=sys.stderr,
-        )
-    about = {"model_folder": str(step.saved.folder)}
-    _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run, about)
+    annotator = Annotator(
+        model, listed(categories), min_probability, lexicon, vectors, parser, force
+    )
+    names = pairs(listed(columns), "--columns")
+    listing, reader, chain = annotator.open(inputs, names, Location.of(out))
+    reader = replace(reader, part_words=part_words or reader.part_words)
+    job = Job(listing, out, chain, reader, out_format)
+    job.about["model_folder"] = str(annotator.folder)
+    _run(job, workers, use_ray, dry_run)
 
 
 def convert(
@@ -119,49 +105,36 @@ def convert(
     dry_run: DryRun = False,
 ) -> None:
     """Convert between CoNLL-U, .cupt and Parquet, and between representations of MWEs."""
+    from vine_ray.formats.parts import Reader
     from vine_ray.run.conversion import Conversion
-    from vine_ray.run.step import Step
+    from vine_ray.run.job import Job
+    from vine_ray.run.stages import Chain
     from vine_ray.run.transfer import LabelTransfer
+    from vine_ray.storage.listing import list_inputs
     from vine_ray.storage.locations import Location
 
     if Location.of(out) in map(Location.of, labels or []):
         raise UserError(f"{out} is also an input, and inputs are never overwritten")
     names = pairs(listed(columns), "--columns")
-    step = LabelTransfer(labels, inputs, names) if labels else Step()
-    if mwes_from != mwes_as:
-        if labels:
-            raise UserError("Use --labels first, and --mwes-from or --mwes-as on its output")
-        step = Conversion(mwes_from, mwes_as)
-    reader = _reader(step, part_words, columns)
-    _run(inputs, out, step, reader, out_format, workers, use_ray, dry_run)
+    if labels and mwes_from != mwes_as:
+        raise UserError("Use --labels first, and --mwes-from or --mwes-as on its output")
+    chain = Chain(
+        *[LabelTransfer(labels, inputs, names)] if labels else [],
+        *[Conversion(mwes_from, mwes_as)] if mwes_from != mwes_as else [],
+    )
+    reader = Reader(part_words or chain.part_words, chain.reads_labels, names)
+    listing = list_inputs(inputs, outside=Location.of(out))
+    _run(Job(listing, out, chain, reader, out_format), workers, use_ray, dry_run)
 
 
-def _reader(step: "Step", part_words: int | None, columns: list[str] | None) -> "Reader":
-    from vine_ray.formats.parts import Reader
-
-    names = pairs(listed(columns), "--columns")
-    return Reader(part_words or step.part_words, step.reads_labels, names)
-
-
-def _run(
-    inputs: list[str],
-    out: str,
-    step: "Step",
-    reader: "Reader",
-    out_format: OutputFormat | None,
-    workers: int | None,
-    use_ray: bool | None,
-    dry_run: bool,
-    about: dict[str, str] | None = None,
-) -> None:
+def _run(job: "Job", workers: int | None, use_ray: bool | None, dry_run: bool) -> None:
     from vine_ray.cli.progress import duration, job_progress
+    from vine_ray.cluster.drivers import available_cores, choose_driver
     from vine_ray.run import preflight
-    from vine_ray.run.job import Job
 
-    job = Job(inputs, out, step, reader, cast("Format | None", out_format and out_format.value))
-    job.about |= about or {}
     if dry_run:
-        report = preflight.dry_run(job.worker, job.waiting, workers)
+        cores = available_cores(job)
+        report = preflight.dry_run(job.worker, job.waiting, workers or cores)
         print(
             f"{len(job.waiting):,} of {len(job.sources):,} files to do, about "
             f"{report['estimated_words']:,} words. {job.out} can be written.\n"
@@ -170,7 +143,7 @@ def _run(
         )
     else:
         with job_progress() as show:
-            report = job.run(workers=workers, use_ray=use_ray, report=show)
+            report = job.run(choose_driver(job, workers, use_ray), show)
         _summarise(report, str(job.out))
     if failures := report["failures"] + job.listing.failures * dry_run:
         outcome = (

@@ -22,17 +22,16 @@ def demo(
     from vine_ray.api import evaluate
     from vine_ray.cli.marking import print_hits
     from vine_ray.cli.progress import grid_progress
+    from vine_ray.cluster.drivers import on_ray
     from vine_ray.cluster.runtime import ray_session
     from vine_ray.cluster.training import train_grid
     from vine_ray.explore.concordance import search
     from vine_ray.explore.occurrences import Selection
     from vine_ray.explore.outputs import make_report
-    from vine_ray.formats.parts import Reader
     from vine_ray.run.annotator import Annotator
     from vine_ray.run.job import Job
     from vine_ray.storage.listing import find_sources
     from vine_ray.storage.locations import Location
-    from vine_ray.store.loading import SavedModel
     from vine_ray.training.grid import Language
 
     folder = Location.of(out)
@@ -46,10 +45,10 @@ def demo(
             # A second worker would take longer to start than both cells take to train.
             train_grid([language], models, workers=1, report=show)
         print(f"\n2. Annotating {_SENTENCES['test']} new sentences with Ray Data", flush=True)
-        step = Annotator(SavedModel.read(models / "en"))
-        job = Job([test], annotated, step, Reader(step.part_words, labels=False))
-        job.about["model_folder"] = str(step.saved.folder)
-        if failures := job.run(use_ray=True)["failures"]:
+        listing, reader, chain = Annotator(models / "en").open([test], {})
+        job = Job(listing, annotated, chain, reader)
+        job.about["model_folder"] = str(models / "en")
+        if failures := job.run(on_ray)["failures"]:
             raise UserError("\n".join(failures))
     print()
     hits = search(find_sources([annotated]), "", Selection())

@@ -1,19 +1,10 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from vine_ray.errors import UserError
-
-
-class OutputFormat(StrEnum):
-    parquet = "parquet"
-    cupt = "cupt"
-    conllu = "conllu"
-    mwes = "mwes"
-
 
 Inputs = Annotated[
     list[str],

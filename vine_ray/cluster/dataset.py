@@ -1,29 +1,52 @@
-"""The annotator as a stage in a user's own Ray Data pipeline."""
+"""Our reader and our chain in a user's own Ray Data pipeline."""
 
-import logging
 import pickle
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import ray
 import ray.data
 
-from vine_ray.api import open_annotator
-from vine_ray.cluster import nodes
-from vine_ray.cluster.actors import actor_pool
+from vine_ray.cluster import nodes, pools
 from vine_ray.errors import UserError
-from vine_ray.formats.layouts.names import has_token_rows, our_names
-from vine_ray.formats.parquet import adopt
-from vine_ray.run.annotator import Annotator
-from vine_ray.storage.listing import Place
+from vine_ray.formats.documents.reader import DocumentReader, open_inputs
+from vine_ray.formats.documents.table import is_documents
+from vine_ray.formats.layouts.names import has_token_rows, has_words, our_names
+from vine_ray.formats.parts import Reader
+from vine_ray.formats.reading import PIECE_WORDS
+from vine_ray.run.annotator import Annotator, Notices
+from vine_ray.run.stages import Chain
+from vine_ray.storage.failures import reading
+from vine_ray.storage.listing import Place, as_list
 from vine_ray.table.schema import plain_schema, with_columns
-from vine_ray.table.words import Words
 
 _SENTENCE_WORDS = 20
 _FEW_CPUS = 4
-_LOG = logging.getLogger(__name__)
+
+
+def read_dataset(
+    paths: Place | Sequence[Place], *, columns: Mapping[str, str] | None = None, language: str = ""
+) -> ray.data.Dataset:
+    """A row for each sentence of a corpus, or for each document of raw text.
+
+    `language` says which code pages are likely, if some text is not Unicode.
+    """
+    wanted = DocumentReader(PIECE_WORDS, True, dict(columns or {}), language)
+    listing, reader = open_inputs(as_list(paths), wanted, parse=False)
+    work = list(reader.cut_all(listing.checked()))
+    return pools.dataset_of(work).map_batches(partial(_read, reader), **pools.ARROW)
+
+
+def _read(reader: Reader, block: pa.Table) -> Iterator[pa.Table]:
+    for work in pools.unpacked(block):
+        with reading(work.source.location):
+            yield from map(_plain, reader.tables_of(work))
+
+
+def _plain(table: pa.Table) -> pa.Table:
+    return table.cast(plain_schema(table.schema))
 
 
 def annotate_dataset(
@@ -34,55 +57,47 @@ def annotate_dataset(
     workers: int | None = None,
     **options: Any,
 ) -> ray.data.Dataset:
-    """Add `mwes` to a dataset with a row for each sentence. `options` are those of `load`."""
-    annotator = open_annotator(model, **options)
-    pickled, cpus = pickle.dumps(annotator), nodes.cluster_size()
-    gpus = nodes.cluster_size("GPU") * annotator.uses_gpu
+    """A dataset of sentences or documents as sentences with `mwes`. `options` are `load`'s."""
+    annotator, cpus = Annotator(model, **options), nodes.cluster_size()
+    chain = annotator.chain(annotator.takes_text)
+    gpus = nodes.usable_gpus() if chain.needs_gpu else 0
     # The dataset's own reads and writes each wait for a whole free CPU, so one is left to them.
-    pool = actor_pool(gpus or cpus - 1 or 1, workers)
-    if 0 < cpus <= _FEW_CPUS:
-        size = min(workers or cpus, cpus)
-        pool = {"compute": ray.data.ActorPoolStrategy(size=size), "num_cpus": (cpus - 1) / cpus}
-    stages: list[tuple[type[_Stage], dict[str, Any]]] = (
-        [(_Scorer, actor_pool(None, workers, gpu=True))] if gpus else []
-    )
-    for stage, resources in [*stages, (_Stage, pool)]:
-        dataset = dataset.map_batches(
-            stage,
-            fn_constructor_args=(pickled, dict(columns or {})),
-            batch_size=annotator.part_words // _SENTENCE_WORDS,
-            batch_format="pyarrow",
-            **resources,
-        )
+    planned = pools.pools_for(chain, gpus, cpus - 1 or 1, workers)
+    for run, resources in planned:
+        if 0 < cpus <= _FEW_CPUS and resources["num_cpus"]:
+            resources["compute"] = ray.data.ActorPoolStrategy(size=min(workers or cpus, cpus))
+            resources["num_cpus"] *= (cpus - 1) / cpus
+        work = _TableWork(run, dict(columns or {}) if run is planned[0][0] else None)
+        load = partial(pickle.loads, pickle.dumps(work))
+        size = chain.part_words // _SENTENCE_WORDS
+        dataset = pools.on_actors(dataset, load, batch_size=size, **resources)
     return dataset
 
 
-class _Stage:
-    def __init__(self, pickled: bytes, columns: dict[str, str]) -> None:
-        self._annotator: Annotator = pickle.loads(pickled)
-        self._columns = columns
+@dataclass
+class _TableWork:
+    chain: Chain
+    names: dict[str, str] | None  # the user's column names, for the pool that meets their table
+    notices: Notices = field(default_factory=Notices)
 
-    def _work(self, words: Words) -> pa.Table:
-        return self._annotator.apply(words, Counter())
-
-    def __call__(self, batch: pa.Table) -> pa.Table:
-        if has_token_rows(batch.schema, self._columns):
-            raise UserError(
-                "The dataset has a row for each token, and its batches would split sentences. "
-                "Run `vine-ray convert` on it first"
-            )
-        table = adopt(batch, names=self._columns, labels=False)
-        if "line" not in batch.column_names:  # a batch does not know its place in the dataset
-            table = with_columns(table, line=pa.nulls(len(table), pa.int64()))
-        # Any batch may be unparsed. Only the lack of a column of heads shows that all are.
-        headless = "head" not in our_names(batch.schema, self._columns)
-        self._annotator.check(words := Words(table), opening=headless)
-        if self._annotator.model.needs_parse and (unparsed := words.unparsed.sum()):
-            _LOG.warning("%d sentences have no dependency parse: their `mwes` is null", unparsed)
-        result = self._work(words)
-        return result.cast(plain_schema(result.schema))
+    def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        table, headless = block, False
+        if self.names is not None and not is_documents(block):
+            table = _adopted(block, self.names, self.chain)
+            # Any block may be unparsed. Only the lack of a column of heads shows that all are.
+            headless = "head" not in our_names(block.schema, self.names)
+        self.notices(batch := self.chain(table, opens_file=headless))
+        yield _plain(batch.table)
 
 
-class _Scorer(_Stage):
-    def _work(self, words: Words) -> pa.Table:
-        return self._annotator.score(words.given)
+def _adopted(block: pa.Table, names: dict[str, str], chain: Chain) -> pa.Table:
+    if has_token_rows(block.schema, names):
+        raise UserError(
+            "The dataset has a row for each token, and its batches would split sentences. "
+            "Read it with vine_ray.read_dataset"
+        )
+    reader = DocumentReader if "text" in chain.stages[0].reads else Reader
+    table = reader(chain.part_words, False, names).from_rows(block, "", "row")
+    if "line" in block.column_names or not has_words(block.schema, names):
+        return table
+    return with_columns(table, line=pa.nulls(len(table), pa.int64()))  # a block has no place

@@ -1,6 +1,5 @@
 """Tally annotated output: in this process if it is small, and on Ray Data if it is large."""
 
-import pickle
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +8,7 @@ import pyarrow as pa
 
 from vine_ray.cluster import nodes, runtime
 from vine_ray.errors import UserError
-from vine_ray.explore.occurrences import READER, Selection, cut, no_labels, read_occurrences
+from vine_ray.explore.occurrences import READER, Selection, no_labels, read_occurrences
 from vine_ray.explore.tally import Tally
 from vine_ray.formats.parts import Feed, Part
 from vine_ray.storage.failures import explain, patiently
@@ -36,9 +35,9 @@ def survey(
     if use_ray:
         with runtime.ray_session(), nodes.announcing_waits():
             tasks = max(round(words / _WORDS_IN_A_TASK), workers or nodes.cluster_size(), 1)
-            tally = Tally.total(_on_ray(count, list(cut(sources)), tasks, workers))
+            tally = Tally.total(_on_ray(count, list(READER.cut_all(sources)), tasks, workers))
     else:
-        tally = Tally.total(streamed(count, cut(sources), useful_threads(workers)))
+        tally = Tally.total(streamed(count, READER.cut_all(sources), useful_threads(workers)))
     if not tally.labelled:
         raise no_labels()
     return tally
@@ -58,30 +57,23 @@ def _on_ray(
     """Each task adds up its own parts, so only one small tally leaves it."""
     import ray.data
 
-    from vine_ray.cluster.actors import quiet_context
+    from vine_ray.cluster import pools
 
-    with ray.data.DataContext.current(quiet_context()):
-        rows = [{"work": pickle.dumps(each)} for each in work]
-        dataset = ray.data.from_items(rows, override_num_blocks=min(tasks, len(rows))).map_batches(
-            partial(_count_batch, count),
-            batch_size=None,
-            batch_format="pyarrow",
-            compute=ray.data.TaskPoolStrategy(size=workers),
+    def count_block(block: pa.Table) -> pa.Table:
+        try:
+            return pools.packed(Tally.total(map(count, pools.unpacked(block))))
+        except Exception as error:
+            if (message := explain(error)) is None:
+                raise
+            return pools.packed(UserError(f"On a worker: {message}"))
+
+    with ray.data.DataContext.current(pools.quiet_context()):
+        compute = ray.data.TaskPoolStrategy(size=workers)
+        dataset = pools.dataset_of(work, tasks).map_batches(
+            count_block, compute=compute, **pools.ARROW
         )
-        batch: pa.Table
-        for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
-            for outcome in map(pickle.loads, batch["outcome"].to_pylist()):
-                if isinstance(outcome, str):
-                    raise UserError(f"On a worker: {outcome}")
+        for block in dataset.iter_batches(**pools.ARROW):
+            for outcome in pools.unpacked(block):
+                if isinstance(outcome, UserError):
+                    raise outcome
                 yield outcome
-
-
-def _count_batch(count: Any, batch: pa.Table) -> pa.Table:
-    outcome: Tally | str
-    try:
-        outcome = Tally.total(count(pickle.loads(work)) for work in batch["work"].to_pylist())
-    except Exception as error:
-        if (message := explain(error)) is None:
-            raise
-        outcome = message
-    return pa.table({"outcome": pa.array([pickle.dumps(outcome)], pa.large_binary())})

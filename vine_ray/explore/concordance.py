@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.explore.occurrences import (
     GAP,
+    READER,
     Occurrences,
     Selection,
-    cut,
     no_labels,
     normal_words,
     places,
@@ -50,7 +50,7 @@ def matches(rows: pa.Table, query: str) -> Array:
 def search(sources: Iterable[Source], query: str, selection: Selection) -> Iterator[Hit]:
     """Hits in reading order. The corpus is read only as far as they are asked for."""
     labelled = False
-    for work in cut(sources):
+    for work in READER.cut_all(sources):
         for found in read_occurrences(work):
             labelled |= found.labelled
             yield from _hits(found.where(selection.mask(found.rows) & matches(found.rows, query)))

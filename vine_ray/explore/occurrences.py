@@ -1,6 +1,6 @@
 """The MWEs in annotated output, whether it has a row for each sentence or for each MWE."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.errors import UserError
+from vine_ray.formats.files import parquet_at
 from vine_ray.formats.mwe_rows import mwe_rows
 from vine_ray.formats.parquet import WORDS_KEY
 from vine_ray.formats.parts import Feed, Part, Reader
-from vine_ray.formats.reading import parquet_at
 from vine_ray.storage.failures import reading
-from vine_ray.storage.listing import Source
 from vine_ray.table.mwes import category_matches
 from vine_ray.table.normal import normal_strings
 from vine_ray.table.schema import column_of, lengths_of, lists_of, mask_of
@@ -68,8 +67,8 @@ def no_labels() -> UserError:
 
 
 class _OutputReader(Reader):
-    def from_rows(self, rows: pa.Table, part: Part) -> pa.Table:
-        return rows if _is_mwe_rows(rows) else super().from_rows(rows, part)
+    def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
+        return rows if _is_mwe_rows(rows) else super().from_rows(rows, source, name, first_row)
 
 
 READER = _OutputReader(_PART_WORDS, labels=True)
@@ -79,16 +78,10 @@ def _is_mwe_rows(table: pa.Table) -> bool:
     return "form" not in table.column_names and set(table.column_names) >= _MWE_COLUMNS
 
 
-def cut(sources: Iterable[Source]) -> Iterator[Part | Feed]:
-    for source in sources:
-        with reading(source.location):
-            yield from READER.cut(source)
-
-
 def read_occurrences(work: Part | Feed) -> Iterator[Occurrences]:
     location = work.source.location
     with reading(location):
-        for part in READER.unroll(work) if isinstance(work, Feed) else [work]:
+        for part in READER.parts_of(work):
             table = READER.read(part)
             if not _is_mwe_rows(table):
                 yield Occurrences.of(table)

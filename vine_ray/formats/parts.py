@@ -13,18 +13,18 @@ import pyarrow.parquet as pq
 
 from vine_ray.errors import UserError
 from vine_ray.formats.conll.context import MAX_BLOCK_BYTES, Context, endless_block, sentence_end
-from vine_ray.formats.layouts.hive import with_partitions
-from vine_ray.formats.layouts.names import has_token_rows
-from vine_ray.formats.parquet import BATCH_BYTES, adopt, read_rows, row_bytes
-from vine_ray.formats.reading import (
+from vine_ray.formats.files import (
     most_values,
     parquet_at,
     parquet_pieces,
     parse_piece,
     text_pieces,
 )
-from vine_ray.storage.failures import patiently
-from vine_ray.storage.listing import CORPUS_EXTENSIONS, Source
+from vine_ray.formats.layouts.hive import with_partitions
+from vine_ray.formats.layouts.names import has_token_rows
+from vine_ray.formats.parquet import BATCH_BYTES, adopt, read_rows, row_bytes
+from vine_ray.storage.failures import patiently, reading
+from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import concatenate
 
@@ -45,7 +45,7 @@ class Part:
     start: int = 0  # a byte of text, or a row of Parquet
     stop: int | None = None
     context: Context = field(default_factory=Context)
-    data: bytes | None = None  # its contents, if a feed has read them
+    data: bytes | pa.Table | None = None  # its contents, if a feed has read them
     stored: bytes | None = None  # the whole file as it is stored, if already downloaded
 
 
@@ -65,8 +65,6 @@ class Reader:
     part_words: int
     labels: bool
     names: Mapping[str, str] = field(default_factory=dict)
-    extensions = CORPUS_EXTENSIONS
-    thread_safe = True
 
     def identity(self) -> dict[str, Any]:
         return {"part_words": self.part_words, "columns": dict(self.names)}
@@ -74,10 +72,6 @@ class Reader:
     def estimated_words(self, source: Source) -> float:
         packed = source.location.compression or source.location.extension == "parquet"
         return source.size / (_PACKED if packed else _TEXT)
-
-    def estimated_seconds(self, words: float) -> float:
-        """On one core, with the writing."""
-        return words / 2_500_000
 
     def needs_cutting(self, source: Source) -> bool:
         """Whether the file may hold several parts. A tiny remote file is not worth a request."""
@@ -188,7 +182,7 @@ class Reader:
             start, size = feed.rows[0].start, feed.rows[1].start - feed.rows[0].start
             tables = read_rows(file, start, feed.rows[-1].stop or 0, size)
             for part, table in zip(feed.rows, tables, strict=True):
-                yield replace(part, data=_packed(table))
+                yield replace(part, data=table)
 
     def _unroll_tokens(self, source: Source) -> Iterator[Part]:
         with parquet_at(source.location) as file:
@@ -196,7 +190,24 @@ class Reader:
         pieces = parquet_pieces(source.location, self.names, self.part_words)
         for index, (table, start) in enumerate(pieces):
             stop, size = start + len(table), source.size * len(table) // rows
-            yield Part(source, index, stop == rows, size, start, stop, data=_packed(table))
+            yield Part(source, index, stop == rows, size, start, stop, data=table)
+
+    def cut_all(self, sources: Iterable[Source]) -> Iterator[Part | Feed]:
+        for source in sources:
+            with reading(source.location):
+                yield from self.cut(source)
+
+    def tables(self, sources: Iterable[Source]) -> Iterator[pa.Table]:
+        """Whole files, a part at a time."""
+        for work in self.cut_all(sources):
+            with reading(work.source.location):
+                yield from self.tables_of(work)
+
+    def tables_of(self, work: Part | Feed) -> Iterator[pa.Table]:
+        return map(self.read, self.parts_of(work))
+
+    def parts_of(self, work: Part | Feed) -> Iterable[Part]:
+        return self.unroll(work) if isinstance(work, Feed) else [work]
 
     def read(self, part: Part) -> pa.Table:
         return with_partitions(self._read(part), part.source)
@@ -204,7 +215,7 @@ class Reader:
     def _read(self, part: Part) -> pa.Table:
         location = part.source.location
         if location.extension == "parquet":
-            return self.from_rows(_stored_rows(part), part)
+            return self.from_rows(_stored_rows(part), str(location), part.source.name, part.start)
         if part.data is not None:
             return self.from_text(part.data, part)
         if part.stop is not None:
@@ -223,9 +234,9 @@ class Reader:
     def from_text(self, data: bytes, part: Part) -> pa.Table:
         return parse_piece(data, part.source.location, part.context, labels=self.labels)
 
-    def from_rows(self, rows: pa.Table, part: Part) -> pa.Table:
-        source = str(part.source.location)
-        return adopt(rows, source, self.names, first_row=part.start, labels=self.labels)
+    def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
+        """`source` is the file that the rows come from, and `name` its path below the inputs."""
+        return adopt(rows, source, self.names, first_row=first_row, labels=self.labels)
 
     def sample(self, source: Source, words: int) -> pa.Table:
         """About this many words from the start of a file."""
@@ -236,7 +247,7 @@ class Reader:
                     rows = next(parquet_pieces(source.location, self.names, words))[0]
                 else:
                     rows = _rows_between(file, 0, words // 20 + 1)
-            return self.from_rows(rows, first)
+            return self.from_rows(rows, str(source.location), source.name)
         with source.location.open() as stream:
             return self.from_text(
                 next(replace(self, part_words=words).pieces(stream, source))[0], first
@@ -244,8 +255,8 @@ class Reader:
 
 
 def _stored_rows(part: Part) -> pa.Table:
-    if part.data is not None:
-        return pa.ipc.open_stream(part.data).read_all()
+    if isinstance(part.data, pa.Table):
+        return part.data
     with parquet_at(part.source.location, part.stored) as file:
         return _rows_between(file, part.start, part.stop or file.metadata.num_rows)
 
@@ -253,13 +264,6 @@ def _stored_rows(part: Part) -> pa.Table:
 def _rows_between(file: pq.ParquetFile, start: int, stop: int) -> pa.Table:
     tables = list(read_rows(file, start, stop, stop - start))
     return pa.concat_tables(tables or [file.schema_arrow.empty_table()]).combine_chunks()
-
-
-def _packed(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue())
 
 
 def _survey(source: Source, step: int, offset: int) -> tuple[int, int, Context]:

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from vine_ray.errors import UserError
 
 MAX_RECORD = 32 << 20  # for a JSON line, a row of CSV or a text in Parquet
+WORD_CHARACTERS = 6  # typical, with the space
 _ID_FIELDS = ("id", "doc_id")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     """A document, or a stretch of a long one."""
 
     id: str

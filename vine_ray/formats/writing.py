@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from vine_ray.errors import UserError
 from vine_ray.formats.conll.writer import render_text
+from vine_ray.formats.files import parquet_at
 from vine_ray.formats.mwe_rows import mwe_rows
-from vine_ray.formats.parquet import WORDS_KEY, read_rows, write_parquet
-from vine_ray.formats.reading import parquet_at
+from vine_ray.formats.parquet import BATCH_BYTES, WORDS_KEY, read_rows, write_parquet
 from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import concatenate, count_words, plain_schema
@@ -96,7 +96,8 @@ def _row_groups(files: Sequence[Location], schema: pa.Schema) -> Iterator[pa.Tab
                 if table.schema != schema:
                     table = concatenate([schema.empty_table(), table])
                 waiting.append(table)
-                if sum(map(len, waiting)) >= 4096 or len(waiting) >= 256:
+                held = sum(each.get_total_buffer_size() for each in waiting)
+                if sum(map(len, waiting)) >= 4096 or len(waiting) >= 256 or held >= BATCH_BYTES:
                     yield pa.concat_tables(waiting).combine_chunks()
                     waiting = []
     if waiting:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from vine_ray.errors import UserError
 from vine_ray.formats.documents.sheets import Row, sheet_rows
-from vine_ray.formats.reading import parquet_at
+from vine_ray.formats.files import parquet_at
 from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location
 from vine_ray.table.normal import normal

@@ -1,189 +1,104 @@
-"""Table in, table out: the one annotator behind the API, the command line and the actors."""
+"""The chain that annotates, for a model and a user's options."""
 
 import logging
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
-from typing import Any
-from weakref import WeakKeyDictionary
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 
-from vine_ray.arrays import offsets_of
-from vine_ray.errors import UserError
-from vine_ray.lexicon.user_list import Entry, read_user_list
-from vine_ray.run.step import Pending, Step
-from vine_ray.storage.locations import Location, digest
-from vine_ray.store.card import read_types
+from vine_ray.features.vector_store import absolute_source
+from vine_ray.formats.documents.reader import DocumentReader, open_inputs
+from vine_ray.formats.documents.table import is_documents
+from vine_ray.formats.parts import Reader
+from vine_ray.lexicon.user_list import read_user_list
+from vine_ray.run.identifying import CheckFit, Encode, Identify, OpenModel
+from vine_ray.run.parsing import Parse
+from vine_ray.run.stages import PART_WORDS, Batch, Chain
+from vine_ray.storage.listing import Listing, Place, list_inputs
+from vine_ray.storage.locations import Location
+from vine_ray.store.bundled import licence_notice
 from vine_ray.store.loading import SavedModel
-from vine_ray.store.model import SCORES_COLUMN
-from vine_ray.table.mwes import category_matches, with_mwes
-from vine_ray.table.normal import normal
-from vine_ray.table.schema import NAMES, column_of, concatenate, with_columns
-from vine_ray.table.words import Words
-from vine_ray.trees.forest import Forest, build_forest
-from vine_ray.trees.heads import check_heads
+from vine_ray.systems.spacy.choice import choose_parser
+from vine_ray.table.schema import count_words, unreadable_sentences
 
 _LOG = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Options:
-    vectors: str | None = None  # where the model's vectors are, if it cannot find them
-    categories: Sequence[str] = ()
-    min_probability: float = 0.0
-    lexicon: str | None = None  # a file of the user's own MWEs
-    force: bool = False  # annotate a corpus that does not seem to fit the model
-
-
-class Annotator(Step):
-    """Pickling sends the model's files, so a worker builds its own networks from them."""
-
-    reads_labels = False
-
+class Annotator:
     def __init__(
         self,
-        saved: SavedModel,
-        options: Options | None = None,
-        entries: list[Entry] | None = None,
-        as_written: bool | None = None,
+        model: Place,
+        categories: str | Sequence[str] = (),
+        min_probability: float = 0.0,
+        lexicon: Place | None = None,
+        vectors: str | os.PathLike[str] | None = None,
+        parser: str | None = None,
+        force: bool = False,
     ) -> None:
-        self.saved, self.options = saved, options or Options()
-        self.card, options = saved.card, self.options
-        for name in options.categories:
-            if not any(category_matches(category, [name]) for category in self.card.categories):
-                raise UserError(f"The model has no {name}, only {', '.join(self.card.categories)}")
-        self.model = saved.load(options.vectors)
-        if not 0 <= options.min_probability <= 1:
-            raise UserError("The minimum probability must be between 0 and 1")
-        if options.min_probability and not self.model.gives_probabilities:
-            raise UserError(f"A '{self.card.preset}' model gives no probabilities to filter by")
-        if entries is None and options.lexicon:
-            entries = read_user_list(Location.of(options.lexicon), self.card.categories)
-        self.entries = entries or []
-        if self.entries:
-            self.model.add_mwes(self.entries)
-        self._listed_lemmas = {lemma.lower() for _, lemmas in self.entries for lemma in lemmas}
-        self._as_written = _learnt_other_spelling(saved) if as_written is None else as_written
-        self._forests: WeakKeyDictionary[Words, tuple[Forest, int]] = WeakKeyDictionary()
-        self._said: set[tuple[str | None, str]] = set()
-        self.part_words = self.model.batch_words
-        self.words_per_second = self.model.words_per_second
-        self.uses_gpu, self.thread_safe = self.model.uses_gpu, not self.model.uses_torch
+        saved = SavedModel.read(model)
+        self.folder, self.card, self.parser, self._force = saved.folder, saved.card, parser, force
+        if notice := licence_notice(saved.folder):
+            _LOG.warning(notice)
+        entries = []
+        if lexicon:
+            entries = read_user_list(Location.of(lexicon), self.card.categories, self.card.language)
+        found_at = absolute_source(os.fspath(vectors)) if vectors else None
+        opened = OpenModel(saved, found_at, entries)
+        self.model = opened.model
+        wanted = [categories] if isinstance(categories, str) else categories
+        self.takes_text = bool(parser or self.card.parser)
+        self._identifying = (
+            CheckFit(opened, force=force),
+            *[Encode(opened)] * opened.model.uses_gpu,
+            Identify(opened, wanted, min_probability),
+        )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Annotator, (self.saved, self.options, self.entries, self._as_written)
+    @cached_property
+    def _parse(self) -> Parse:
+        parser = choose_parser(self.card, self.parser, force=self._force)
+        return Parse(parser, corpora=bool(self.parser))
 
-    def identity(self) -> dict[str, Any]:
-        return {
-            "model": self.card.fingerprint,
-            "categories": sorted(self.options.categories),
-            "min_probability": self.options.min_probability,
-            "lexicon": digest(sorted(self.entries)) if self.entries else None,
-        }
+    def chain(self, raw_text: bool = False) -> Chain:
+        return Chain(*[self._parse] if raw_text or self.parser else [], *self._identifying)
 
-    def check(self, words: Words, *, opening: bool = True) -> None:
-        parsed = (np.diff(words.offsets) > 0) & ~words.unparsed
-        if self.model.needs_parse and opening and len(words) and not parsed.any():
-            raise UserError(
-                "it has no dependency parse (HEAD is empty). Parse it first, with UDPipe or Stanza "
-                "for example, or give the raw text and --parser spacy:NAME"
+    def __call__(self, table: pa.Table) -> pa.Table:
+        return self.chain(is_documents(table))(table).table
+
+    def open(
+        self, inputs: Sequence[Place], names: Mapping[str, str], out: Location | None = None
+    ) -> tuple[Listing, Reader, Chain]:
+        """The inputs' files, and the reader and the chain that they need."""
+        if self.takes_text:
+            wanted = DocumentReader(PART_WORDS, False, names, self.card.language)
+            listing, reader = open_inputs(inputs, wanted, out, parse=bool(self.parser))
+        else:
+            listing, reader = list_inputs(inputs, outside=out), Reader(PART_WORDS, False, names)
+        chain = self.chain(raw_text := isinstance(reader, DocumentReader))
+        if not raw_text and (trained_with := self.card.parser):
+            _LOG.warning(
+                "The model was trained on the parses of %s. If the input has another parser's, "
+                "add --parser %s",
+                *(trained_with.name, trained_with.source),
             )
-        if not self.options.force:
-            if self.model.needs_parse:
-                check_heads(words, self._forest(words)[1])
-            self.card.profile.check(words, relations=self.model.needs_parse)
-
-    def score(self, table: pa.Table) -> pa.Table:
-        words = Words(table)
-        if not len(words):
-            return table
-        scores = self.model.heavy_scores(self._fitted(words), self._forest(words)[0])
-        return table.append_column(SCORES_COLUMN, scores)
-
-    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
-        """For a caller that writes no report, so what the words lack is logged, once a file."""
-        for gap, count in self._count_faults(words, counts).items():
-            source = words.given["source"][0].as_py()
-            if (source, gap) not in self._said:
-                self._said.add((source, gap))
-                _LOG.warning(
-                    "%s has %s (%d of %d words read so far): expect fewer MWEs to be found",
-                    *(source or "The input", gap.replace("_", " "), count, len(words)),
-                )
-        return self._in_batches(words)
-
-    def _in_batches(self, words: Words) -> pa.Table:
-        table, batches = words.given, round(len(words) / self.model.batch_words)
-        if SCORES_COLUMN in table.column_names:
-            return self._annotate(words).drop_columns(SCORES_COLUMN)
-        if batches <= 1:
-            return self._annotate(words)
-        cuts = np.searchsorted(words.offsets, np.arange(batches) * len(words) // batches).tolist()
-        slices = [table[start:stop] for start, stop in pairwise([*cuts, len(table)])]
-        return pa.concat_tables([self._annotate(Words(rows)) for rows in slices])
-
-    def begin(self, parts: Sequence[Words]) -> list[Pending]:
-        """Small parts are labelled in one batch, if the model gives the same as for each alone."""
-
-        def finish(words: Words, mwes: pa.Array | None, counts: Counter[str]) -> pa.Table:
-            self._count_faults(words, counts)
-            return self._in_batches(words) if mwes is None else with_mwes(words.given, mwes)
-
-        if len(parts) < 2 or self.model.uses_torch or not self.model.needs_parse:
-            return [partial(finish, words, None) for words in parts]
-        joined = concatenate([words.given.select(NAMES) for words in parts])
-        labels = column_of(self._in_batches(Words(joined.combine_chunks())), "mwes")
-        bounds = pairwise(offsets_of([len(words.given) for words in parts]))
-        return [
-            partial(finish, words, labels[start:stop])
-            for words, (start, stop) in zip(parts, bounds, strict=True)
-        ]
-
-    def _forest(self, words: Words) -> tuple[Forest, int]:
-        """The trees and the number of repairs, built once for checking, counting and labelling."""
-        if words not in self._forests:
-            self._forests[words] = build_forest(words.head_ids, words.offsets)
-        return self._forests[words]
-
-    def _fitted(self, words: Words) -> Words:
-        return self.card.profile.fitted(words, self._listed_lemmas, as_written=self._as_written)
-
-    def _count_faults(self, words: Words, counts: Counter[str]) -> Counter[str]:
-        """`counts` gains what is wrong with the trees, and the gaps. Returns the gaps alone."""
-        if self.model.needs_parse:
-            counts["repaired_heads"] += self._forest(words)[1]
-            counts["missing_heads"] += words.missing_heads
-            counts["unparsed_sentences"] += int(words.unparsed.sum())
-        gaps = self.card.profile.gaps(words, relations=self.model.needs_parse)
-        counts.update(gaps)
-        return gaps
-
-    def _annotate(self, words: Words) -> pa.Table:
-        prediction = self.model.predict(self._fitted(words), self._forest(words)[0])
-        mwes, skipped = prediction.mwes.distinct(), words.unreadable
-        wanted = ~(mwes.probability < np.float32(self.options.min_probability))
-        if self.options.categories:
-            chosen = [category_matches(name, self.options.categories) for name in mwes.categories]
-            wanted &= np.array(chosen, bool)[mwes.category]
-        if self.model.needs_parse:
-            skipped = skipped | words.unparsed
-            wanted &= ~skipped[mwes.sentences(words.offsets)]
-        table = with_mwes(words.given, mwes.take(wanted).to_column(words.offsets, skipped))
-        return with_columns(table, **prediction.columns)
+        return listing, replace(reader, part_words=chain.part_words), chain
 
 
-def _learnt_other_spelling(saved: SavedModel) -> bool:
-    """Whether the model dates from before the normal form, and relies on words that it changes."""
-    if saved.card.format_version > 1:
-        return False
-    words = list(saved.card.profile.common_words)
-    with suppress(UserError):  # annotation has never needed this file
-        words += [
-            lemma for _, lemmas, _ in read_types(saved.folder, saved.card) for lemma in lemmas
-        ]
-    return normal(text := " ".join(words)) != text
+class Notices:
+    """Logs what a job would put in its report, once for each file."""
+
+    def __init__(self) -> None:
+        self._said: set[tuple[str, str]] = set()
+
+    def __call__(self, batch: Batch) -> None:
+        table = batch.table
+        if table["unreadable_cause"].null_count < len(table):
+            for message in unreadable_sentences(table):
+                _LOG.warning("Unreadable sentence: %s", message)
+        for fault, count in (+batch.counts).items():
+            source = table["source"][0].as_py() or "The input"
+            if (source, fault) not in self._said:
+                self._said.add((source, fault))
+                about = fault.replace("_", " "), count, count_words(table)
+                _LOG.warning("%s has %s (%d in the %d words read so far)", source, *about)

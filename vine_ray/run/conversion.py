@@ -1,4 +1,4 @@
-"""The step of a conversion that changes how MWEs are represented."""
+"""The stage of a conversion that changes how MWEs are represented."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.errors import UserError
-from vine_ray.run.step import Step
-from vine_ray.table.schema import column_of, mask_of, with_columns
+from vine_ray.run.stages import Batch, Stage
+from vine_ray.table.schema import STRING_FIELDS, column_of, mask_of, with_columns
 from vine_ray.table.words import Words
 from vine_ray.trees.analysis import (
     Analysis,
@@ -26,25 +26,24 @@ _IN_THE_TREE = ("dummy", "labels")
 
 
 @dataclass
-class Conversion(Step):
+class Conversion(Stage):
     """Between two of `column`, `tokens`, `dummy` and `labels`."""
 
     source: str = "column"
     target: str = "column"
 
-    words_per_second = 500_000
+    reads = writes = (*STRING_FIELDS, "head", "mwes")
+    may_refuse, words_per_second = True, 500_000
 
     def identity(self) -> dict[str, Any]:
         return {"mwes_from": self.source, "mwes_as": self.target}
 
-    def check(self, words: Words, *, opening: bool = True) -> None:
+    def __call__(self, batch: Batch) -> pa.Table:
+        """The MWEs that the target cannot hold are counted, and stay in the MWE column."""
+        words, table, left_out = batch.words, batch.table, Counter[str]()
         in_tree = [name for name in (self.source, self.target) if name in _IN_THE_TREE]
-        if opening and in_tree and len(words) and (words.head_ids < 0).all():
+        if batch.opens_file and in_tree and len(words) and (words.head_ids < 0).all():
             raise UserError(f"it has no dependency parse, which '{in_tree[0]}' needs")
-
-    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
-        """`counts` gains the MWEs that the target cannot hold. They stay in the MWE column."""
-        table, left_out = words.given, Counter[str]()
         if self.source == "tokens":
             table = from_tokens(table)
         elif self.source != "column":
@@ -54,7 +53,7 @@ class Conversion(Step):
         elif self.target != "column":
             table = _into_tree(Words(table), self.target == "dummy", left_out)
         for reason, count in left_out.items():
-            counts[f"{reason} MWEs left as they were"] += count
+            batch.counts[f"{reason} MWEs left as they were"] += count
         return table
 
 

@@ -1,17 +1,15 @@
-"""A corpus job: inputs through a step to an output, every sentence exactly once."""
+"""A corpus job: inputs through a chain of stages to an output, every sentence exactly once."""
 
 import json
 import logging
-import math
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
-from vine_ray.cluster import nodes, runtime
 from vine_ray.errors import UserError
-from vine_ray.formats.parts import Mapper, Reader
+from vine_ray.formats.parts import Feed, Mapper, Reader
 from vine_ray.formats.writing import Format, format_of
 from vine_ray.run.job_report import Progress, job_report
 from vine_ray.run.ledger import REPORT, Ledger
@@ -19,17 +17,14 @@ from vine_ray.run.memory import reuse_memory
 from vine_ray.run.one_file import OneFile
 from vine_ray.run.preflight import check_fit
 from vine_ray.run.repeats import recognise
-from vine_ray.run.step import Step
-from vine_ray.run.tasks import FILES_IN_A_TASK, plan_tasks
+from vine_ray.run.stages import Chain
+from vine_ray.run.tasks import plan_tasks
 from vine_ray.run.worker import Outcome, Task, Worker, unroll
-from vine_ray.storage.listing import Place, Source, a_few, list_inputs, log_skipped
+from vine_ray.storage.listing import Listing, Place, Source, a_few, list_inputs, log_skipped
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import FORMAT_VERSION
-from vine_ray.threads import local_cpus, streamed, useful_threads
+from vine_ray.threads import streamed
 
-_RAY_START_SECONDS = 7
-_LONG_JOB_SECONDS = 60  # beside these, the start is a small price for workers that may crash
-_FILE_SECONDS = 0.003  # the cost of a file, however small
 _LISTED_FILES = 1000
 _LOG = logging.getLogger(__name__)
 
@@ -39,22 +34,21 @@ class Job:
 
     def __init__(
         self,
-        inputs: Sequence[Place],
+        listing: Listing,
         out: Place,
-        step: Step,
+        chain: Chain,
         reader: Reader,
         out_format: Format | None = None,
     ) -> None:
-        self.inputs, self.out, self.step, self.reader = inputs, Location.of(out), step, reader
+        self.listing, self.out, self.chain, self.reader = listing, Location.of(out), chain, reader
         self.format, one_file = format_of(out, out_format)
-        self.listing = list_inputs(inputs, reader.extensions, outside=self.out)
         log_skipped(self.listing.skipped)
         self.sources = self.listing.sources
         self.settings = {
             "format": self.format,
             "format_version": FORMAT_VERSION,
             **reader.identity(),
-            **step.identity(),
+            **chain.identity(),
         }
         if one_file:  # its parts are of no use to a job that starts with another file
             self.settings["first_input"] = str(self.sources[0].location)
@@ -64,9 +58,8 @@ class Job:
             raise UserError(f"The input {inside.location} is in the output folder: choose another")
         self.ledger = Ledger(folder, self.settings)
         self.sources = recognise(self.sources, self.ledger, refuse=not one_file)
-        self.worker = Worker(
-            reader, step, folder, self.format, self.out if one_file else None, self.sources[0]
-        )
+        joined, stems = self.out if one_file else None, self.ledger.stems(self.sources)
+        self.worker = Worker(reader, chain, folder, self.format, joined, self.sources[0], stems)
         finished = self.one_file and self.one_file.finished_report
         self.waiting = [] if finished else self._unfinished()
         self.failures: dict[str, str] = {}
@@ -90,26 +83,8 @@ class Job:
             "other_inputs": others[:_LISTED_FILES],
         }
 
-    def _threads(self, workers: int | None) -> int:
-        return useful_threads(workers) if self.step.thread_safe and self.reader.thread_safe else 1
-
-    def _repays_ray(self, workers: int | None) -> bool:
-        words = sum(map(self.reader.estimated_words, self.waiting))
-        work = words / self.step.words_per_second + self.reader.estimated_seconds(words)
-        files = _FILE_SECONDS * len(self.waiting)  # this is Python, which threads do not speed up
-        tasks = math.ceil(
-            max(words / self.reader.part_words, len(self.waiting) / FILES_IN_A_TASK, 1)
-        )
-        here = work / min(self._threads(workers), tasks) + files
-        on_ray = (work + files) / min(workers or tasks, tasks, local_cpus()) + _RAY_START_SECONDS
-        return here > min(on_ray, _LONG_JOB_SECONDS)
-
     def run(
-        self,
-        *,
-        workers: int | None = None,
-        use_ray: bool | None = None,
-        report: Callable[[Progress], None] = lambda _: None,
+        self, driver: "Driver", report: Callable[[Progress], None] = lambda _: None
     ) -> dict[str, Any]:
         """Do what is unfinished, and return the report. Its `failures` name the bad files."""
         if others := self._not_named():
@@ -120,12 +95,9 @@ class Job:
             )
         if report_before := self._finished_report():
             return report_before
-        check_fit(self.reader, self.step, self.waiting)
-        if use_ray is None:
-            use_ray = runtime.in_ray_job() or self._repays_ray(workers)
+        check_fit(self.reader, self.chain, self.waiting)
         progress = Progress(sum(self._size_left(source) for source in self.waiting))
-        with ExitStack() as stack:
-            outcomes = self._start(stack, workers, use_ray and bool(self.waiting))
+        with (driver if self.waiting else in_this_process)(self) as outcomes:
             started = time.perf_counter()
             report(progress)
             for outcome in outcomes:
@@ -156,37 +128,10 @@ class Job:
         done = self.ledger.finished(source.key, source.stamp)
         return source.size - sum(receipt.input_size for receipt in done.values())
 
-    def _tasks(self, mapper: Mapper) -> Iterable[Task]:
-        stems = self.ledger.stems(self.sources)
-        return plan_tasks(self.reader, self._unfinished(), self.ledger, stems, mapper)
-
-    def _start(self, stack: ExitStack, workers: int | None, use_ray: bool) -> Iterable[Outcome]:
-        if not use_ray:
-            reuse_memory()
-            self.ledger.begin(self.waiting)
-            tasks = self._tasks(map) if self.waiting else []
-            pieces = (piece for task in tasks for piece in unroll(self.reader, task))
-            outcomes = streamed(self.worker.run, pieces, self._threads(workers))
-            return stack.enter_context(closing(outcomes))
-        stack.enter_context(runtime.ray_session())
-        nodes.check_workers_see([source.location for source in self.waiting], self.ledger.folder)
-        self.ledger.begin(self.waiting)
-        return stack.enter_context(closing(self._on_ray(workers)))
-
-    def _on_ray(self, workers: int | None) -> Generator[Outcome]:
-        """If the first GPU joins during the work, what is left starts again with it."""
-        from vine_ray.cluster.actors import map_on_cluster, run_on_actors
-
-        while tasks := list(self._tasks(map_on_cluster)):
-            gpus = nodes.usable_gpus() if self.step.uses_gpu else 0
-            with closing(run_on_actors(self.worker, tasks, workers, gpus)) as outcomes:
-                for outcome in outcomes:
-                    yield outcome
-                    if self.step.uses_gpu and not gpus and nodes.usable_gpus():
-                        break
-                else:
-                    return
-            self.ledger.refresh()
+    def tasks(self, mapper: Mapper = map) -> Iterator[Task | Feed | Outcome]:
+        return plan_tasks(
+            self.reader, self._unfinished() if self.waiting else [], self.ledger, mapper
+        )
 
     def _unfinished_before(self) -> dict[str, str]:
         """Sources that another run left half done, and this one was not given."""
@@ -201,7 +146,7 @@ class Job:
         self.ledger.refresh()
         now = {}
         with suppress(UserError):
-            listed = list_inputs(self.inputs, self.reader.extensions, outside=self.out).sources
+            listed = list_inputs(*self.listing.arguments).sources
             now = {source.location: source.stamp for source in listed}
         stamps: dict[str, str | None] = dict.fromkeys(
             [] if self.one_file else self.ledger.sources()
@@ -228,3 +173,16 @@ class Job:
         elif not failures:
             self.one_file.join([receipt.file for receipt in receipts], self.format, report)
         return report
+
+
+# A driver claims the output folder, has the job's worker do its tasks, and gives the outcomes.
+Driver = Callable[[Job], AbstractContextManager[Iterator[Outcome]]]
+
+
+@contextmanager
+def in_this_process(job: Job, workers: int | None = None) -> Iterator[Iterator[Outcome]]:
+    reuse_memory()
+    job.ledger.begin(job.waiting)
+    tasks = (task for work in job.tasks() for task in unroll(job.reader, work))
+    with closing(streamed(job.worker.run, tasks, job.chain.threads(workers))) as outcomes:
+        yield cast(Iterator[Outcome], outcomes)

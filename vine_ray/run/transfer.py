@@ -1,6 +1,5 @@
 """Put one corpus's MWE labels on another parse of the same words."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from vine_ray.errors import UserError
 from vine_ray.formats.reading import read_corpus, read_tables
-from vine_ray.run.step import Step
+from vine_ray.run.stages import Batch, Stage
 from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import digest
 from vine_ray.table.mwes import Mwes
@@ -18,10 +17,10 @@ from vine_ray.table.schema import column_of, concatenate, mask_of, with_columns
 from vine_ray.table.words import Words
 
 
-class LabelTransfer(Step):
+class LabelTransfer(Stage):
     """Both corpora are aligned in memory first, so a mismatch writes nothing."""
 
-    reads_labels = False
+    reads, writes = ("source", "line"), ("mwes",)
 
     def __init__(
         self, labelled: Sequence[Place], parsed: Sequence[Place], names: Mapping[str, str]
@@ -52,9 +51,9 @@ class LabelTransfer(Step):
     def identity(self) -> dict[str, Any]:
         return {"labels": self._fingerprint}
 
-    def apply(self, words: Words, counts: Counter[str]) -> pa.Table:
-        labels = self._labels.take(pc.index_in(_places(words.given), self._places))
-        return with_columns(words.given, mwes=labels)
+    def __call__(self, batch: Batch) -> pa.Table:
+        labels = self._labels.take(pc.index_in(_places(batch.table), self._places))
+        return with_columns(batch.table, mwes=labels)
 
 
 def _places(table: pa.Table) -> pa.Array:

@@ -1,9 +1,8 @@
 """What happens to a part, on an actor or in the driver's own process."""
 
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,58 +14,45 @@ from vine_ray.formats.parts import Feed, Part, Reader
 from vine_ray.formats.writing import EXTENSIONS, Format, serialise
 from vine_ray.run.ledger import Receipt, write_receipts
 from vine_ray.run.repeats import opening_of
-from vine_ray.run.step import Pending, Step
+from vine_ray.run.stages import Batch, Chain
 from vine_ray.storage.failures import about, reading
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
 from vine_ray.storage.outages import is_transient, patiently
-from vine_ray.table.schema import column_of, count_words
-from vine_ray.table.words import Words
+from vine_ray.table.schema import column_of, concatenate, count_words
 from vine_ray.threads import in_parallel
 
 _LISTED_UNREADABLE = 1000  # for each part; all are counted
 
 
-@dataclass(frozen=True)
-class Task:
-    """One large part, or several small ones, or a feed that yields more tasks."""
-
-    stems: dict[str, str]
-    parts: tuple[Part, ...] = ()
-    feed: Feed | None = None
-    shared: bool = False  # whether its feed is so large that all actors should share it
-    scored: dict[int, pa.Table] = field(default_factory=dict)  # by place in `parts`, from a GPU
-    # What went wrong in an earlier stage, on its way to the driver.
-    failures: dict[str, str] = field(default_factory=dict)
-    fatal: str | None = None
-
-    @property
-    def label(self) -> str:
-        first = self.parts[0]
-        return f"part {first.index} of {first.source.location}"
-
-
 @dataclass
 class Outcome:
+    """What came of a task: receipts for the parts that were written, and what went wrong."""
+
     receipts_file: str | None = None
     receipts: list[Receipt] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by source
     fatal: str | None = None  # nothing else will work either
 
-    @contextmanager
-    def blaming(self, source: Source) -> Iterator[None]:
-        try:
-            yield
-        except UserError as error:
-            self.failures[source.key] = str(about(source.location, error))
+    @classmethod
+    def failed(cls, source: Source, error: UserError) -> "Outcome":
+        return cls(failures={source.key: str(about(source.location, error))})
 
 
-def unroll(reader: Reader, task: Task) -> Iterator[Task]:
+@dataclass(frozen=True)
+class Task:
+    """One large part, or several small ones, to take through the chain together."""
+
+    parts: Sequence[Part]
+    batches: list[Batch] | None = None  # their tables, if an earlier actor has begun
+
+
+def unroll(reader: Reader, work: Task | Feed | Outcome) -> Iterator[Task | Outcome]:
     """A feed's parts as tasks. After an outage, reading starts again and skips what it gave."""
-    if task.feed is None:
-        yield task
+    if not isinstance(work, Feed):
+        yield work
         return
-    feed, parts, given = task.feed, None, set(task.feed.done)
+    feed, parts, given = work, None, set(work.done)
 
     def advance() -> Part | None:
         nonlocal parts
@@ -81,58 +67,57 @@ def unroll(reader: Reader, task: Task) -> Iterator[Task]:
     try:
         while part := patiently(advance):
             given.add(part.index)
-            yield Task(task.stems, (part,))
+            yield Task([part])
     except UserError as error:
-        yield Task(task.stems, failures={feed.source.key: str(error)})
+        yield Outcome.failed(feed.source, error)
 
 
 @dataclass(frozen=True)
 class Worker:
+    """Reads a task's parts, runs the chain, and writes each part after its receipt."""
+
     reader: Reader
-    step: Step
+    chain: Chain
     folder: Location
     format: Format
     one_file: Location | None  # what the parts will be joined into
     first_source: Source
+    stems: dict[str, str]  # what each source's parts are called
+    writes: bool = True  # or else it hands its task on to a worker with the rest of the chain
 
-    def score(self, task: Task) -> Task:
-        """The GPU stage. What is wrong with a part will come out again when it is run."""
-        scored = {}
-        for place, part in enumerate(_fetched(task.parts)):
-            with suppress(UserError):
-                scored[place] = self.step.score(self._read(part))
-        return replace(task, scored=scored)
+    def run(self, task: Task | Outcome) -> Task | Outcome:
+        if isinstance(task, Outcome):
+            return task
+        parts = task.parts if task.batches else _fetched(task.parts)
+        batches = self.chain.run(task.batches or [self._read(part) for part in parts])
+        return self._write(parts, batches) if self.writes else Task(task.parts, batches)
 
-    def _read(self, part: Part) -> pa.Table:
-        with reading(part.source.location):
-            return patiently(partial(self.reader.read, part))
+    def _read(self, part: Part) -> Batch:
+        try:
+            with reading(part.source.location):
+                return Batch(patiently(partial(self.reader.read, part)), part.index == 0)
+        except UserError as error:
+            return Batch(concatenate([]), error=error)
 
-    def run(self, task: Task) -> Outcome:
-        outcome, contents = Outcome(failures=dict(task.failures), fatal=task.fatal), {}
-        readable: list[tuple[Part, Words]] = []
-        for place, part in enumerate(task.parts if task.scored else _fetched(task.parts)):
-            with outcome.blaming(part.source):
-                words = Words(task.scored[place] if place in task.scored else self._read(part))
-                self.step.check(words, opening=part.index == 0)
-                readable.append((part, words))
-        begun = self.step.begin([words for _, words in readable])
-        for (part, _), pending in zip(readable, begun, strict=True):
-            with outcome.blaming(part.source):
-                receipt, data = self.finish(part, pending, task.stems[part.source.key])
-                if part.index == 0:
-                    opening = opening_of(part.source.location, part.source.size, part.stored)
-                    receipt = replace(receipt, opening=opening)
+    def _write(self, parts: Sequence[Part], batches: list[Batch]) -> Outcome:
+        outcome, contents = Outcome(), {}
+        for part, batch in zip(parts, batches, strict=True):
+            try:
+                if batch.error:
+                    raise batch.error
+                receipt, contents[receipt.file] = self.serialised(part, batch)
                 outcome.receipts.append(receipt)
-                contents[receipt.file] = data
+            except UserError as error:
+                outcome.failures |= Outcome.failed(part.source, error).failures
         if contents:
             outcome.receipts_file = write_receipts(self.folder, outcome.receipts)
             each = map if self.folder.is_local else in_parallel
             list(each(self._publish, list(contents.items())))
         return outcome
 
-    def finish(self, part: Part, pending: Pending, stem: str) -> tuple[Receipt, bytes]:
-        counts: Counter[str] = Counter()
-        table = pending(counts)
+    def serialised(self, part: Part, batch: Batch) -> tuple[Receipt, bytes]:
+        table, counts, source = batch.table, batch.counts, part.source
+        stem = self.stems[source.key]
         data = serialise(
             table,
             self.format,
@@ -145,9 +130,11 @@ class Worker:
             words=count_words(table), sentences=len(table), unreadable_sentences=len(unreadable)
         )
         categories = pc.value_counts(column_of(table, "mwes").flatten().field("category"))
+        opening = None if part.index else opening_of(source.location, source.size, part.stored)
         return Receipt(
-            source=part.source.key,
-            stamp=part.source.stamp,
+            source=source.key,
+            stamp=source.stamp,
+            opening=opening,
             stem=stem,
             index=part.index,
             last=part.last,

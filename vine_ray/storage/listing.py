@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -40,37 +40,44 @@ class Source:
 
 @dataclass
 class Listing:
+    arguments: tuple[list[Place], tuple[str, ...], Location | None]  # those of `list_inputs`
     sources: list[Source] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # each file or folder's reason
     failures: list[str] = field(default_factory=list)  # folders and archives that do not open
 
+    def skip(self, sources: list[Source], reason: str) -> None:
+        self.skipped |= {str(source.location): reason for source in sources}
+        self.sources = [each for each in self.sources if str(each.location) not in self.skipped]
 
-def find_sources(
-    inputs: Iterable[Place], extensions: tuple[str, ...] | None = None
-) -> list[Source]:
-    """The files to read as corpora, logging those left out.
+    def checked(self) -> list[Source]:
+        """The sources, for a caller that writes no report of what was left out."""
+        log_skipped(self.skipped)
+        if self.failures:
+            raise UserError("\n".join(self.failures))
+        return self.sources
 
-    With `extensions`, it only looks: nothing is logged, and what does not open is passed over.
-    """
-    listing = list_inputs(inputs, extensions or CORPUS_EXTENSIONS)
-    if extensions is None:
-        log_skipped(listing.skipped)
-        if listing.failures:
-            raise UserError("\n".join(listing.failures))
-    return listing.sources
+
+def as_list(places: Place | Sequence[Place]) -> list[Place]:
+    return [places] if isinstance(places, str | os.PathLike | Location) else list(places)
+
+
+def find_sources(inputs: Iterable[Place]) -> list[Source]:
+    return list_inputs(inputs).checked()
 
 
 def list_inputs(
-    inputs: Iterable[Place], extensions: tuple[str, ...], outside: Location | None = None
+    inputs: Iterable[Place],
+    extensions: tuple[str, ...] = CORPUS_EXTENSIONS,
+    outside: Location | None = None,
 ) -> Listing:
     """Each file once: inputs in the order given, a folder's or pattern's files by name.
 
     In a folder or archive, only files with one of `extensions` count, and none in `outside`.
     """
-    walks = [_Walk(given, extensions, outside) for given in map(Location.of, inputs)]
+    listing, found = Listing((list(inputs), extensions, outside)), dict[str, Source]()
+    walks = [_Walk(given, extensions, outside) for given in map(Location.of, listing.arguments[0])]
     roots = [walk.root.path.removesuffix("/") + "/" for walk in walks]
     shared = os.path.commonprefix(roots).rfind("/") + 1  # noqa: RUF071 (URLs too)
-    listing, found = Listing(), dict[str, Source]()
     for walk in walks:
         listing.skipped |= walk.skipped
         listing.failures += walk.failures

@@ -15,10 +15,10 @@ from vine_ray.formats.conll.codes import UNLABELLED
 from vine_ray.formats.reading import read_corpus
 from vine_ray.storage.locations import without_secrets
 from vine_ray.systems.spacy.pipeline import Parser
-from vine_ray.systems.spacy.tokens import reparse
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.schema import mask_of
 from vine_ray.table.words import Words
+from vine_ray.trees.analysis import with_new_parse
 from vine_ray.trees.forest import build_forest
 
 _LOG = logging.getLogger(__name__)
@@ -38,7 +38,8 @@ class Labelled:
     ) -> "Labelled":
         """Sentences that are unreadable, unparsed or unlabelled are skipped and reported."""
         table, names = read_corpus(files), ", ".join(map(without_secrets, files))
-        table = reparse(table, parser) if parser else table
+        if parser:
+            table = with_new_parse(Words(table), parser.parse_words(Words(table)))
         words = Words(table)
         empty = np.diff(words.offsets) == 0
         unlabelled = mask_of(table["mwes"].is_null()) & ~empty

@@ -112,6 +112,12 @@ def stale_columns(table: pa.Table, words: Words, rows: Array) -> dict[str, pa.Ar
     }
 
 
+def with_new_parse(words: Words, columns: dict[str, pa.Array]) -> pa.Table:
+    """The same words, sentences and MWEs, with these lemmas, tags and trees."""
+    stale = stale_columns(words.given, words, np.ones(len(words.given), bool))
+    return with_columns(words.given, **columns, **stale)
+
+
 def sentence_mask(offsets: Array, words: Array) -> Array:
     """The sentences that hold any of these words, given as positions or as a mask."""
     return np.bincount(owners(offsets)[words], minlength=len(offsets) - 1) > 0

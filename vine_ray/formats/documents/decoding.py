@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import IO, Any
 
 from vine_ray.errors import UserError
-from vine_ray.formats.reading import refuse_other_files
+from vine_ray.formats.files import refuse_other_files
 from vine_ray.storage.locations import Location
 
 BLOCK_BYTES = 1 << 20

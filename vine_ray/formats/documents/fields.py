@@ -10,9 +10,7 @@ import pyarrow as pa
 
 from vine_ray.arrays import Array
 from vine_ray.errors import UserError
-from vine_ray.formats.mwe_rows import CHARACTERS
-from vine_ray.formats.records import Document, encodable
-from vine_ray.table.schema import NAMES
+from vine_ray.formats.records import encodable
 
 Types = dict[str, pa.DataType]
 MAX_FIELDS = 1000
@@ -70,19 +68,15 @@ def _text(value: Any) -> str:
 
 
 def with_fields(
-    sentences: pa.Table, numbers: Array, documents: Sequence[Document], fields: pa.Table
+    sentences: pa.Table, numbers: Array, continued: Array, fields: pa.Table
 ) -> pa.Table:
     """The sentences with their documents' fields. `numbers` has each one's row in `fields`.
 
     A long value goes on its document's first sentence alone, or the copies could fill memory.
+    `continued` masks the rows that are a later stretch of their document.
     """
-    continued = np.array([document.first_character > 0 for document in documents], bool)
     later = (np.diff(numbers, prepend=-1) == 0) | continued[numbers]
-    taken = {*NAMES, *CHARACTERS, *sentences.column_names}
     for name, column in zip(fields.column_names, fields.columns, strict=True):
-        while name.lower() in taken:
-            name = f"input_{name}"
-        taken.add(name.lower())
         long = np.zeros(len(column), bool)
         if column.nbytes > MAX_REPEATED_BYTES and not pa.types.is_dictionary(column.type):
             long[:] = [column.slice(n, 1).nbytes > MAX_REPEATED_BYTES for n in range(len(column))]

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import islice
@@ -28,7 +27,7 @@ from vine_ray.formats.records import (
 )
 from vine_ray.storage.listing import Source
 
-_NOT_JSON_LINES = "not JSON Lines, which has one object on each line"
+NOT_JSON_LINES = "not JSON Lines, which has one object on each line"
 _RECORDS_TRIED = 100  # a file that starts with as many bad ones is refused
 _RECORD_COST = 20  # in characters, so that a batch of empty documents is bounded too
 
@@ -40,7 +39,7 @@ def plain_records(stream: IO[bytes], source: Source, size: int) -> Iterator[Reco
     while more := text.read(max(size, MAX_PASSAGE)):
         if "\0" in more:
             raise UserError("it holds NUL bytes, so it is not text")
-        *whole, rest = _stretches(replace(rest, text=rest.text + more), size)
+        *whole, rest = _stretches(rest._replace(text=rest.text + more), size)
         yield from ((stretch, {}) for stretch in whole)
     yield rest, {}
 
@@ -50,10 +49,10 @@ def _stretches(document: Document, size: int) -> Iterator[Document]:
     while len(text) - start > size + MAX_PASSAGE and not document.unreadable:
         end = cut_before(text, start + size, start + size + MAX_PASSAGE)
         first = document.first_character + start
-        yield replace(document, text=text[start:end], line=line, first_character=first)
+        yield document._replace(text=text[start:end], line=line, first_character=first)
         start, line = end, line + text.count("\n", start, end) * document.spans_lines
     first = document.first_character + start
-    yield replace(document, text=text[start:], line=line, first_character=first)
+    yield document._replace(text=text[start:], line=line, first_character=first)
 
 
 def batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
@@ -104,9 +103,9 @@ def _json_object(line: bytes) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise UserError("it is not UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{_NOT_JSON_LINES} ({error})") from None
+        raise UserError(f"{NOT_JSON_LINES} ({error})") from None
     if not isinstance(record, dict):
-        raise UserError(_NOT_JSON_LINES)
+        raise UserError(NOT_JSON_LINES)
     return record
 
 
@@ -156,7 +155,7 @@ def _typed(cell: Any) -> Any:
 
 
 def table_documents(
-    rows: pa.Table, source: Source, first_row: int, names: Mapping[str, str]
+    rows: pa.Table, file: str, first_row: int, names: Mapping[str, str]
 ) -> tuple[list[Document], pa.Table]:
     """The documents in rows of Parquet, and their other fields."""
     roles = text_and_id_fields(rows.column_names, names)
@@ -166,5 +165,5 @@ def table_documents(
         if (row := pc.index(pc.greater(lengths, MAX_RECORD), True).as_py()) >= 0:
             raise too_long(f"row {first_row + row + 1}")
     numbered = enumerate(rows.select(used).to_pylist(), first_row + 1)
-    documents = [record_of(fields, roles, source.name, number)[0] for number, fields in numbered]
+    documents = [record_of(fields, roles, file, number)[0] for number, fields in numbered]
     return documents, rows.drop_columns(used)

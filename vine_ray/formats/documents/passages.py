@@ -65,7 +65,6 @@ def spelling(written: str, word: str) -> str:
 
 def passages(text: str, vocabulary: Callable[[], Vocabulary] = Vocabulary) -> Iterator[Passage]:
     """`vocabulary` is called only if a word is broken."""
-    text = encodable(text)
     irregular = _irregular("".join(sorted(filter(_may_change, set(text)))))
     breaks, start = _Breaks(text, vocabulary), 0
     for stop in [*(match.end() for match in _PARAGRAPH_END.finditer(text)), len(text)]:

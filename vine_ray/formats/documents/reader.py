@@ -1,6 +1,7 @@
-"""A job's reader for raw text as well as corpora. A subclass says how they are analysed."""
+"""The reader for raw text as well as corpora. It gives raw text as the document table."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,33 +12,33 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vine_ray.arrays import Array
 from vine_ray.errors import UserError
 from vine_ray.formats.conll.context import Context
 from vine_ray.formats.documents import files
 from vine_ray.formats.documents.decoding import as_utf8
-from vine_ray.formats.documents.fields import field_table, field_types, with_fields
+from vine_ray.formats.documents.fields import field_table, field_types
 from vine_ray.formats.documents.sheets import SHEET_EXTENSIONS
+from vine_ray.formats.documents.table import document_table
+from vine_ray.formats.files import parquet_at
 from vine_ray.formats.layouts.names import has_words
 from vine_ray.formats.parts import Feed, Mapper, Part, Reader
-from vine_ray.formats.reading import parquet_at
-from vine_ray.formats.records import Document, Record
+from vine_ray.formats.records import WORD_CHARACTERS, Document, Record
 from vine_ray.storage.failures import reading
-from vine_ray.storage.listing import CORPUS_EXTENSIONS, Place, Source, find_sources
+from vine_ray.storage.listing import CORPUS_EXTENSIONS, Listing, Place, Source, list_inputs
 from vine_ray.storage.locations import Location
-from vine_ray.table.schema import concatenate
 
 _JSON_EXTENSIONS = ("jsonl", "ndjson", "json")
 _RECORD_EXTENSIONS = (*_JSON_EXTENSIONS, *SHEET_EXTENSIONS)
 RAW_EXTENSIONS = ("txt", *_RECORD_EXTENSIONS)  # those that count in a folder
-_WORD_BYTES, _PACKED_WORD_BYTES = 6, 2.5
+_PACKED_WORD_BYTES = 2.5
+_SIDE_FILES = 20  # more files of one kind than this are not notes beside a corpus
 _CONLL_OPENING = re.compile(
     rb"\s*+(?:#[^\n]*\n\s*+)*?(?:# *global\.columns|1(?:-\d+)?(?:\t[^\t\n]+){5}\t[\d_]+\t)"
 )
 
 
 @dataclass(frozen=True)
-class Batch(Context):
+class _Documents(Context):
     """Documents, and a table of their other fields with a row for each."""
 
     documents: Sequence[Document] = ()
@@ -46,20 +47,8 @@ class Batch(Context):
 
 @dataclass(frozen=True)
 class DocumentReader(Reader):
-    sampling: bool = field(default=False, kw_only=True)  # whether only the first batch is wanted
-    extensions = (*RAW_EXTENSIONS, *CORPUS_EXTENSIONS)  # type: ignore[assignment]
-
-    @property
-    def language(self) -> str:
-        """It says which code pages are likely."""
-        return ""
-
-    def analyse(self, documents: Sequence[Document], source: str) -> tuple[pa.Table, Array]:
-        """The documents' sentences, and each one's position among the documents."""
-        raise NotImplementedError
-
-    def reanalyse(self, sentences: pa.Table) -> pa.Table:
-        return sentences
+    language: str = ""  # it says which code pages are likely
+    sampling: bool = False  # whether only the first batch is wanted
 
     def estimated_words(self, source: Source) -> float:
         location = source.location
@@ -67,13 +56,13 @@ class DocumentReader(Reader):
             return source.size / _PACKED_WORD_BYTES
         if _named_as_corpus(location):
             return super().estimated_words(source)
-        return source.size / (_PACKED_WORD_BYTES if location.compression else _WORD_BYTES)
+        return source.size / (_PACKED_WORD_BYTES if location.compression else WORD_CHARACTERS)
 
     def words_in(self, group: pq.RowGroupMetaData) -> float:
         text = self.names.get("text", "text").lower()
         columns = map(group.column, range(group.num_columns))
         size = sum(c.total_uncompressed_size for c in columns if c.path_in_schema.lower() == text)
-        return max(size / _WORD_BYTES, super().words_in(group))
+        return max(size / WORD_CHARACTERS, super().words_in(group))
 
     def cut(self, source: Source, mapper: Mapper = map) -> list[Part | Feed]:
         location = source.location
@@ -91,11 +80,11 @@ class DocumentReader(Reader):
             yield from super().pieces(text, source)
         else:
             for document, _ in files.plain_records(text, source, self._batch_size):
-                yield b"", Batch(documents=[document])
+                yield b"", _Documents(documents=[document])
 
     @property
     def _batch_size(self) -> int:
-        return self.part_words * _WORD_BYTES
+        return self.part_words * WORD_CHARACTERS
 
     def _records(self, stream: IO[bytes], source: Source) -> Iterator[list[Record]]:
         self._check_names()
@@ -105,7 +94,7 @@ class DocumentReader(Reader):
             records = files.sheet_records(stream, source, self.names, self.language)
         return files.batches(records, self._batch_size)
 
-    def _record_batches(self, stream: IO[bytes], source: Source) -> Iterator[Batch]:
+    def _record_batches(self, stream: IO[bytes], source: Source) -> Iterator[_Documents]:
         """A file of several batches is read twice, so that all have the same columns and types."""
         batches = self._records(stream, source)
         opening = list(islice(batches, 1 if self.sampling else 2))
@@ -117,25 +106,24 @@ class DocumentReader(Reader):
                 types = field_types([fields for _, fields in batch] for batch in every)
         for batch in chain(opening, batches):
             table = field_table([fields for _, fields in batch], types)
-            yield Batch(documents=[document for document, _ in batch], fields=table)
+            yield _Documents(documents=[document for document, _ in batch], fields=table)
 
     def from_text(self, data: bytes, part: Part) -> pa.Table:
-        if isinstance(part.context, Batch):
-            return self._sentences(part.context, part.source)
-        return self.reanalyse(super().from_text(data, part))
-
-    def from_rows(self, rows: pa.Table, part: Part) -> pa.Table:
-        if has_words(rows.schema, self.names):
-            return self.reanalyse(super().from_rows(rows, part))
+        if not isinstance(found := part.context, _Documents):
+            return super().from_text(data, part)
         self._check_names()
-        documents, fields = files.table_documents(rows, part.source, part.start, self.names)
+        return document_table(found.documents, found.fields, str(part.source.location))
+
+    def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
+        if has_words(rows.schema, self.names):
+            return super().from_rows(rows, source, name, first_row)
+        self._check_names()
+        documents, fields = files.table_documents(rows, name, first_row, self.names)
         numbered = ((document, {"row": row}) for row, document in enumerate(documents))
-        tables = []
-        for batch in islice(files.batches(numbered, self._batch_size), self.sampling or None):
-            own = fields.take(np.array([place["row"] for _, place in batch], np.int64))
-            stretches = [document for document, _ in batch]
-            tables.append(self._sentences(Batch(documents=stretches, fields=own), part.source))
-        return concatenate(tables)
+        batches = islice(files.batches(numbered, self._batch_size), self.sampling or None)
+        records = list(chain.from_iterable(batches))
+        own = fields.take(np.array([place["row"] for _, place in records], np.int64))
+        return document_table([stretch for stretch, _ in records], own, source)
 
     def sample(self, source: Source, words: int) -> pa.Table:
         reader = replace(self, part_words=words, sampling=True)
@@ -145,30 +133,53 @@ class DocumentReader(Reader):
             data, context = next(reader.pieces(stream, source))
         return reader.from_text(data, Part(source, 0, False, 0, context=context))
 
-    def _sentences(self, batch: Batch, source: Source) -> pa.Table:
-        self._check_names()
-        sentences, numbers = self.analyse(batch.documents, str(source.location))
-        return with_fields(sentences, numbers, batch.documents, batch.fields)
-
     def _check_names(self) -> None:
         if unknown := set(self.names) - {"text", "id"}:
             raise UserError(f"--columns: raw text has only 'text' and 'id', not '{min(unknown)}'")
 
+    def _lacks_text(self, source: Source) -> bool:
+        try:
+            with reading(source.location):
+                self.sample(source, 1)
+        except UserError as error:
+            return "it has no field" in str(error) or files.NOT_JSON_LINES in str(error)
+        return False
 
-def holds_raw_text(inputs: Sequence[Place], names: Mapping[str, str]) -> bool:
-    """Whether the inputs start with raw text. Beside a corpus, a folder's .txt does not count."""
-    for extensions in (CORPUS_EXTENSIONS, RAW_EXTENSIONS):
-        with suppress(UserError):
-            location = find_sources(inputs[:1], extensions)[0].location
-            if location.extension == "parquet":
-                with reading(location), parquet_at(location) as file:
-                    return not has_words(file.schema_arrow, names)
-            if _named_as_corpus(location):
-                return False
-            with suppress(UserError), reading(location), location.open() as stream:
+
+def open_inputs(
+    inputs: Sequence[Place], reader: DocumentReader, out: Location | None = None, *, parse: bool
+) -> tuple[Listing, Reader]:
+    """The files of inputs that may be raw text, and a plain `Reader` if none is.
+
+    Unless all is to be parsed, raw text counts in a folder only if no corpus is beside it.
+    """
+    listing = list_inputs(inputs, (*RAW_EXTENSIONS, *CORPUS_EXTENSIONS), out)
+    named, kinds = set(map(Location.of, inputs)), defaultdict(list)
+    for source in listing.sources:
+        kinds[source.location.extension, source.location.compression].append(source)
+    raw = {kind for kind, alike in kinds.items() if _is_raw(alike[0], reader.names)}
+    beside_corpus = not parse and any(e in CORPUS_EXTENSIONS for e, _ in kinds.keys() - raw)
+    for kind in raw if len(kinds) > 1 else ():
+        found = [source for source in kinds[kind] if source.location not in named]
+        if beside_corpus and kind[0] != "parquet":
+            listing.skip(found, "raw text beside a parsed corpus. Name it to read it")
+        elif len(found) <= _SIDE_FILES and all(map(reader._lacks_text, found)):
+            listing.skip(found, "it has no field 'text'")
+    if parse or any((s.location.extension, s.location.compression) in raw for s in listing.sources):
+        return listing, reader
+    return listing, Reader(reader.part_words, reader.labels, reader.names)
+
+
+def _is_raw(source: Source, names: Mapping[str, str]) -> bool:
+    location = source.location
+    with suppress(UserError), reading(location):
+        if location.extension == "parquet":
+            with parquet_at(location) as file:
+                return not has_words(file.schema_arrow, names)
+        if not _named_as_corpus(location):
+            with location.open() as stream:
                 return not _CONLL_OPENING.match(stream.read(1 << 16).removeprefix(b"\xef\xbb\xbf"))
-            return True
-    return False
+    return not _named_as_corpus(location)
 
 
 def _named_as_corpus(location: Location) -> bool:

@@ -30,6 +30,7 @@ def choose_parser(card: Card, source: str | None, *, force: bool = False) -> Par
             f"The model was trained on the parses of {trained.name}, and {parser.source} is "
             f"another pipeline ({parser.name}). Train it again with this one, or use --force"
         )
+    parser.load()  # fail here, rather than once for each file
     warn_of_other_scheme(card, parser.name, parser.relations)
     return parser
 

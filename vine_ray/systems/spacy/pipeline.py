@@ -4,25 +4,31 @@ import hashlib
 import json
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
+import pyarrow as pa
 from pydantic import BaseModel
 
 from vine_ray.errors import UserError, import_extra
 from vine_ray.features.vector_files import SPACY, spacy_folder
 from vine_ray.features.vector_store import absolute_source
-
-if TYPE_CHECKING:
-    from vine_ray.formats.documents.passages import Vocabulary
+from vine_ray.formats.documents.passages import Vocabulary
+from vine_ray.formats.documents.prose import Parsed
+from vine_ray.systems.spacy import tokens
+from vine_ray.table.words import Words
 
 _UNUSED_COMPONENTS = ["ner", "entity_linker", "textcat", "textcat_multilabel", "vine_ray"]
 
 
-class Parser(BaseModel, frozen=True):
+class Parser(BaseModel):
     source: str  # spacy:NAME_OR_FOLDER
     name: str
     fingerprint: str
     relations: tuple[str, ...]
+
+    thread_safe: ClassVar[bool] = False
+    part_words: ClassVar[int] = 25_000  # a few seconds of parsing
+    words_per_second: ClassVar[float] = 6_000
 
     @classmethod
     def find(cls, source: str) -> "Parser":
@@ -48,10 +54,16 @@ class Parser(BaseModel, frozen=True):
 
     def load(self) -> Any:
         """The `Language`, loaded once in each process."""
-        return _load(self)
+        return _load(self.source, self.fingerprint)
 
-    def vocabulary(self) -> "Vocabulary":
-        return _vocabulary(self)
+    def vocabulary(self) -> Vocabulary:
+        return _vocabulary(self.source, self.fingerprint)
+
+    def parse_text(self, text: str) -> Parsed:
+        return tokens.parse_text(text, self.load())
+
+    def parse_words(self, words: Words) -> dict[str, pa.Array]:
+        return tokens.parse_words(words, self.load())
 
 
 def pipeline_name(meta: dict[str, Any]) -> str:
@@ -59,27 +71,25 @@ def pipeline_name(meta: dict[str, Any]) -> str:
 
 
 @cache
-def _load(parser: Parser) -> Any:
-    if Parser.find(parser.source).fingerprint != parser.fingerprint:
-        raise UserError(f"{parser.source} is not the same pipeline on every machine")
-    folder = spacy_folder(parser.source.removeprefix(SPACY))
+def _load(source: str, fingerprint: str) -> Any:
+    if Parser.find(source).fingerprint != fingerprint:
+        raise UserError(f"{source} is not the same pipeline on every machine")
+    folder = spacy_folder(source.removeprefix(SPACY))
     try:
         nlp = import_extra("spacy", "spacy").load(folder, exclude=_UNUSED_COMPONENTS)
     except (OSError, ValueError, ImportError) as error:
-        raise UserError(f"{parser.source} cannot be loaded: {error}") from None
+        raise UserError(f"{source} cannot be loaded: {error}") from None
     if not nlp("a b").has_annotation("DEP"):
-        raise UserError(f"{parser.source} has no dependency parser")
+        raise UserError(f"{source} has no dependency parser")
     return nlp
 
 
 @cache
-def _vocabulary(parser: Parser) -> "Vocabulary":
+def _vocabulary(source: str, fingerprint: str) -> Vocabulary:
     """From the pipeline's files: the strings of a loaded one grow with each text that it reads."""
-    from vine_ray.formats.documents.passages import Vocabulary
-
-    folder = spacy_folder(parser.source.removeprefix(SPACY))
+    folder = spacy_folder(source.removeprefix(SPACY))
     strings = json.loads((folder / "vocab" / "strings.json").read_bytes())
-    nlp, words = parser.load(), dict.fromkeys(map(str.lower, strings), 1)
+    nlp, words = _load(source, fingerprint), dict.fromkeys(map(str.lower, strings), 1)
     keys = reversed(getattr(nlp.vocab.vectors, "key2row", {}))  # vectors list common words first
     words |= {nlp.vocab.strings[key].lower(): rank for rank, key in enumerate(keys, 2)}
     return Vocabulary(words, nlp.Defaults.stop_words)

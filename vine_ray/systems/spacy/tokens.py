@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from vine_ray.arrays import offsets_of
+from vine_ray.formats.documents.prose import Parsed
 from vine_ray.formats.interchange import as_arrays
-from vine_ray.systems.spacy.pipeline import Parser
-from vine_ray.table.normal import normal_strings
-from vine_ray.table.schema import with_columns
-from vine_ray.table.words import Strings, Words
-from vine_ray.trees.analysis import stale_columns
+from vine_ray.table.words import Words
 
 Sentence = Sequence[Any]  # of spaCy's tokens
-_BATCH_SENTENCES = 256
+_BATCH_SENTENCES, _BATCH_PASSAGES = 256, 16
 
 
 def sentences_of(doc: Any) -> list[Sentence]:
@@ -45,27 +43,24 @@ def _heads(sentence: Sentence) -> list[int]:
     return [next((ids[a.i] for a in token.ancestors if a.i in ids), 0) for token in sentence]
 
 
-def reparse(table: pa.Table, parser: Parser) -> pa.Table:
-    """The same words, sentences and MWEs, with the pipeline's lemmas, tags and trees."""
-    nlp = parser.load()
+def parse_text(text: str, nlp: Any) -> Parsed:
+    lines = text.split("\n")[:-1]
+    sentences, spans = [], []
+    firsts = offsets_of([len(line) + 1 for line in lines]).tolist()
+    for doc, first in zip(nlp.pipe(lines, batch_size=_BATCH_PASSAGES), firsts, strict=False):
+        sentences += (found := sentences_of(doc))
+        spans += [(first + t.idx, first + t.idx + len(t)) for each in found for t in each]
+    start, stop = np.array(spans, np.int64).reshape(-1, 2).T
+    return Parsed(offsets_of([*map(len, sentences)]), start, stop, as_arrays(analyses(sentences)))
+
+
+def parse_words(words: Words, nlp: Any) -> dict[str, pa.Array]:
     from spacy.tokens import Doc
 
-    words = Words(table)
-    plain = Strings(normal_strings(words["form"].values), words["form"].codes)
-    forms = [form or "_" for form in plain.to_list()]
+    forms = [form or "_" for form in words["form"].to_list()]
     spaces = ["SpaceAfter=No" not in misc for misc in words["misc"].to_list()]
     docs = (
-        Doc(
-            nlp.vocab,
-            forms[start:stop],
-            spaces[start:stop],
-            sent_starts=[word == start for word in range(start, stop)],
-        )
-        for start, stop in pairwise(words.offsets.tolist())
+        Doc(nlp.vocab, forms[a:b], spaces[a:b], sent_starts=[word == a for word in range(a, b)])
+        for a, b in pairwise(words.offsets.tolist())
     )
-    columns: dict[str, list[Any]] = analyses([])
-    for doc in nlp.pipe(docs, batch_size=_BATCH_SENTENCES):
-        for name, values in analyses([list(doc)]).items():
-            columns[name] += values
-    stale = stale_columns(table, words, np.ones(len(table), bool))
-    return with_columns(table, **as_arrays(columns), **stale)
+    return as_arrays(analyses([list(doc) for doc in nlp.pipe(docs, batch_size=_BATCH_SENTENCES)]))

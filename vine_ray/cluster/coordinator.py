@@ -6,17 +6,18 @@ from typing import Any
 import ray
 
 
-class Desk:
-    """Hands actors their worker, and knows where each task was started and never finished."""
+class Coordinator:
+    """Keeps each pool's pickled `Worker`, and the nodes on which each unfinished task was tried."""
 
-    def __init__(self, worker: bytes) -> None:
-        self._worker = ray.put(worker)
+    def __init__(self, workers: list[bytes]) -> None:
+        self._workers = [ray.put(worker) for worker in workers]
         self._nodes: defaultdict[str, list[str]] = defaultdict(list)
 
-    def worker(self) -> Any:
-        return self._worker
+    def worker(self, pool: int) -> Any:
+        return self._workers[pool]
 
     def start(self, task: str, node: str) -> list[str]:
+        """Note a try, and give the nodes of the earlier ones."""
         self._nodes[task].append(node)
         return self._nodes[task][:-1]
 

@@ -1,0 +1,68 @@
+"""Choose between a job's two drivers: this process, and Ray Data."""
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+
+from vine_ray.cluster import nodes, runtime
+from vine_ray.run.job import Driver, Job, in_this_process
+from vine_ray.run.tasks import FILES_IN_A_TASK
+from vine_ray.run.worker import Outcome
+from vine_ray.threads import local_cpus
+
+_RAY_START_SECONDS = 7
+_LONG_JOB_SECONDS = 60  # beside these, the start is a small price for workers that may crash
+_FILE_SECONDS = 0.003  # the cost of a file, however small
+_COPYING_SECONDS = 1 / 2_500_000  # to read and write a word
+
+
+def choose_driver(job: Job, workers: int | None = None, use_ray: bool | None = None) -> Driver:
+    if use_ray is None:
+        use_ray = runtime.in_ray_job() or _repays_ray(job, workers)
+    return partial(on_ray if use_ray else in_this_process, workers=workers)
+
+
+def _repays_ray(job: Job, workers: int | None) -> bool:
+    words, count = sum(map(job.reader.estimated_words, job.waiting)), len(job.waiting)
+    work = words * (job.chain.seconds_per_word + _COPYING_SECONDS)
+    files = _FILE_SECONDS * count  # this is Python, which threads do not speed up
+    tasks = math.ceil(max(words / job.reader.part_words, count / FILES_IN_A_TASK, 1))
+    here = work / min(job.chain.threads(workers), tasks) + files
+    with_ray = (work + files) / min(workers or tasks, tasks, local_cpus()) + _RAY_START_SECONDS
+    return here > min(with_ray, _LONG_JOB_SECONDS)
+
+
+def available_cores(job: Job) -> int:
+    """On a cluster, this also checks that its workers can see the job's files."""
+    if not runtime.in_ray_job():
+        return local_cpus()
+    with runtime.ray_session():
+        out = job.out.parent if job.one_file else job.out
+        nodes.check_workers_see([source.location for source in job.waiting], out)
+        return nodes.cluster_size() or 1
+
+
+@contextmanager
+def on_ray(job: Job, workers: int | None = None) -> Iterator[Iterator[Outcome]]:
+    with runtime.ray_session():
+        nodes.check_workers_see([source.location for source in job.waiting], job.ledger.folder)
+        job.ledger.begin(job.waiting)
+        with closing(_outcomes(job, workers)) as outcomes:
+            yield outcomes
+
+
+def _outcomes(job: Job, workers: int | None) -> Generator[Outcome]:
+    """If the first GPU joins during the work, what is left starts again with it."""
+    from vine_ray.cluster.actors import map_on_cluster, run_on_actors
+
+    while tasks := list(job.tasks(map_on_cluster)):
+        gpus = nodes.usable_gpus() if job.chain.needs_gpu else 0
+        with closing(run_on_actors(job.worker, tasks, workers, gpus)) as outcomes:
+            for outcome in outcomes:
+                yield outcome
+                if job.chain.needs_gpu and not gpus and nodes.usable_gpus():
+                    break
+            else:
+                return
+        job.ledger.refresh()

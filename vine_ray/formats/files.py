@@ -1,0 +1,131 @@
+"""Open a corpus file, take it in pieces, and say what is wrong with one that is no corpus."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vine_ray.errors import UserError
+from vine_ray.formats.conll.context import Context, pieces
+from vine_ray.formats.conll.reader import parse_text
+from vine_ray.formats.layouts.names import has_token_rows
+from vine_ray.formats.layouts.token_rows import whole_sentences
+from vine_ray.formats.parquet import BATCH_BYTES, open_parquet, read_rows, row_bytes
+from vine_ray.storage.locations import Location
+from vine_ray.table.schema import count_words
+
+_OTHER_FILES = {  # by their first bytes
+    rb"\xff\xfe|\xfe\xff": "UTF-16: save it as UTF-8",
+    rb"PK\x03\x04.*word/": "a Word document: save it as plain text",
+    rb"PK\x03\x04.*xl/": "an Excel workbook, not a corpus",
+    rb"PK\x03\x04.*opendocument": "an OpenDocument file: save it as plain text",
+    rb"PK\x03\x04": "a zip archive: give it the extension .zip, or unpack it",
+    rb"\xd0\xcf\x11\xe0": "a Word or Excel file: save it as plain text",
+    rb"%PDF-": "a PDF: save it as plain text",
+    rb"\{\\rtf": "rich text (RTF): save it as plain text",
+    rb"PAR1\x15": "Parquet: give it the extension .parquet",
+    rb"\x1f\x8b": "compressed: give it the extension .gz",
+    rb"\xfd7zXZ": "compressed: give it the extension .xz",
+    rb"BZh\d1AY": "compressed: give it the extension .bz2",
+    rb"\x28\xb5\x2f\xfd": "compressed: give it the extension .zst",
+}
+_FIRST_WORD = re.compile(rb"(?m)^(?:# global\.columns|1([\t ,;])+(?:\S+?\1+){5}(?:\d+|_)\1)")
+_WRONG_SEPARATORS = {b" ": "spaces", b",": "commas", b";": "semicolons"}
+
+
+@contextmanager
+def parquet_at(
+    location: Location, stored: bytes | None = None, *, peek: bool = False
+) -> Iterator[pq.ParquetFile]:
+    """`stored` is the file's bytes, if they are already here."""
+    if location.compression:
+        raise UserError("Parquet is compressed inside: unpack this file first")
+    if stored is not None:
+        yield open_parquet(pa.BufferReader(stored), peek=peek)
+    elif location.is_local:
+        with pa.OSFile(os.fsencode(location.url)) as file:
+            yield open_parquet(file, peek=peek)
+    else:
+        filesystem, path = location.resolve()
+        with filesystem.open(path, "rb", cache_type="none") as stream:
+            yield open_parquet(stream, peek=peek)
+
+
+def parquet_pieces(
+    location: Location, names: Mapping[str, str], words: int
+) -> Iterator[tuple[pa.Table, int]]:
+    """Whole sentences as they are stored, about `words` at a time, with each piece's first row."""
+    with parquet_at(location, peek=True) as file:
+        metadata, step = file.metadata, min(words, BATCH_BYTES / (row_bytes(file) or 1))
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        if group.num_rows:
+            share = min(words / most_values(group), BATCH_BYTES / (group.total_byte_size or 1))
+            step = min(step, group.num_rows * share) if share < 1 else step
+    with parquet_at(location) as file:
+        tables, row = read_rows(file, 0, metadata.num_rows, math.ceil(step)), 0
+        if has_token_rows(file.schema_arrow, names):
+            tables = whole_sentences(tables, names, math.ceil(step))
+        for table in tables:
+            yield table, row
+            row += len(table)
+
+
+def most_values(group: pq.RowGroupMetaData) -> int:
+    """The length of a row group's longest column, which in a parsed corpus is its words."""
+    return int(max(group.column(index).num_values for index in range(group.num_columns)))
+
+
+def text_pieces(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, Context]]:
+    context = Context()
+    for data in pieces(stream, size):
+        yield data, context
+        context = context.after(data)
+
+
+def parse_piece(data: bytes, location: Location, context: Context, *, labels: bool) -> pa.Table:
+    """The sentences of a piece of a file, or an error if the file cannot be a whole corpus."""
+    opening = data[: 1 << 16]
+    if context.line == 1:
+        refuse_other_files(opening)
+        if b"\r" in opening.partition(b"\n")[0].rstrip() and b"\0" not in opening:
+            raise UserError("its lines end with CR alone: save it with LF or CRLF")
+    table = parse_text(data, str(location), context, labels=labels)
+    causes = table["unreadable_cause"]
+    if causes.null_count == len(table):
+        return table
+    if context.line == 1 and not count_words(table) and not _starts_like_corpus(data):
+        line, cause = table["line"].filter(causes.is_valid())[0], causes.drop_null()[0]
+        raise UserError(_why_unreadable(opening, f"line {line}: {cause}"))
+    last_line = context.line + data.count(b"\n")
+    if causes[-1].is_valid and table["line"][-1].as_py() == last_line:
+        raise UserError(f"truncated in the middle of line {last_line}")
+    return table
+
+
+def refuse_other_files(opening: bytes) -> None:
+    """Say what a file is, if its first bytes show that it is not UTF-8 text."""
+    for signature, kind in _OTHER_FILES.items():
+        if re.match(signature, opening, re.DOTALL):
+            raise UserError(f"it is {kind}")
+
+
+def _why_unreadable(opening: bytes, first_fault: str) -> str:
+    if b"\0" in opening:
+        return "it is a binary file, not UTF-8 text"
+    if not (word := _FIRST_WORD.search(opening)):
+        advice = "Raw text needs `annotate --parser spacy:NAME`"
+        return f"not a CoNLL-U or .cupt corpus ({first_fault}). {advice}"
+    if separator := _WRONG_SEPARATORS.get(word[1] if word[1] or b"\t" in opening else b" "):
+        return f"its columns are separated by {separator}, and CoNLL-U needs tabs"
+    return first_fault
+
+
+def _starts_like_corpus(data: bytes) -> bool:
+    """Whether a piece with no readable sentence starts with one that is merely too long."""
+    end = data.rfind(b"\n", 0, 1 << 16)
+    return 0 < end < len(data) - 2 and count_words(parse_text(data[:end], labels=False)) > 0
