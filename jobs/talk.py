@@ -19,6 +19,7 @@ from vine_ray.evaluation.parseme import Score, Span, spans_of
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.annotator import Annotator
 from vine_ray.run.conversion import Conversion
+from vine_ray.run.stages import Batch
 from vine_ray.storage.locations import Location
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.joint.model import JointModel, prediction_of
@@ -97,7 +98,9 @@ def scores(row: Row, models: Location, gold: pa.Table) -> Iterator[dict[str, flo
         labels = prediction.mwes.to_column(words.offsets)
         parsed = with_mwes(with_columns(gold, **prediction.columns), labels)
         found = Mwes.from_table(follower(parsed) if follower else parsed)
-        trees = Conversion(target="dummy")(gold) if model.settings.structure == "dummy" else gold
+        trees = (
+            Conversion(target="dummy")(Batch(gold)) if model.settings.structure == "dummy" else gold
+        )
         arcs = evaluate_attachment(trees, parsed)
         yield {
             FIXED: arcs.fixed.f1,

@@ -109,8 +109,10 @@ def test_the_stage_of_a_dataset(bundle, monkeypatch, caplog):
 
     class Stages(list):
         def map_batches(self, stage, fn_constructor_args, **_):
-            return Stages([*self, stage(*fn_constructor_args)])
+            actor = stage(*fn_constructor_args)
+            return Stages([*self, lambda block: pa.concat_tables(actor(block))])
 
+    monkeypatch.setattr(dataset.pools, "reuse_memory", lambda: None)
     monkeypatch.setattr(dataset.nodes, "cluster_size", lambda kind="CPU": 2 * (kind == "CPU"))
     [stage] = vine_ray.annotate_dataset(Stages(), "xx", categories="LVC")
     assert "non-commercial" in caplog.text
@@ -118,7 +120,7 @@ def test_the_stage_of_a_dataset(bundle, monkeypatch, caplog):
     assert stage(batch)["mwes"][0][0]["category"].as_py() == "LVC.full"
     unparsed = batch.set_column(3, "head", pa.array([[None] * 5], pa.list_(pa.int32())))
     assert stage(unparsed)["mwes"].to_pylist() == [None]
-    assert "no dependency parse" in caplog.text
+    assert "unparsed sentences" in caplog.text
     with pytest.raises(vine_ray.UserError, match="no dependency parse"):
         stage(batch.drop_columns("head"))
     with pytest.raises(vine_ray.UserError, match="row for each token"):

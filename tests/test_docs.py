@@ -16,7 +16,7 @@ import spacy
 
 import vine_ray
 from tests.conftest import ROOT
-from vine_ray.explore.occurrences import cut, read_occurrences
+from vine_ray.explore.occurrences import READER, read_occurrences
 from vine_ray.storage.listing import find_sources
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -85,7 +85,7 @@ def check_output(command, out):
 
 
 def occurrences_in(out):
-    return [part for work in cut(find_sources([out])) for part in read_occurrences(work)]
+    return [part for work in READER.cut_all(find_sources([out])) for part in read_occurrences(work)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -20,7 +20,7 @@ from tests.helpers import parts, report
 from vine_ray.cli.sample import synthetic_corpus
 from vine_ray.formats.reading import read_corpus
 from vine_ray.storage import archives, locations, outages
-from vine_ray.storage.listing import find_sources
+from vine_ray.storage.listing import find_sources, list_inputs
 from vine_ray.storage.locations import Location
 
 A, B = synthetic_corpus(30, 1), synthetic_corpus(20, 2)
@@ -229,7 +229,8 @@ def test_nested_changed_and_broken_archives(cli):
 
 def test_a_releases_documentation_is_not_raw_text():
     save({"ud/a.conllu": A, "ud/a.txt": b"", "ud/LICENSE.txt": b"", "ud/story.txt": b""})
-    assert [s.name for s in find_sources(["ud"], ("conllu", "txt"))] == ["a.conllu", "story.txt"]
+    sources = list_inputs(["ud"], ("conllu", "txt")).sources
+    assert [source.name for source in sources] == ["a.conllu", "story.txt"]
 
 
 def test_folders_at_chained_urls(tmp_path):

@@ -14,6 +14,7 @@ from vine_ray.formats.conll.writer import render_text
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.annotator import Annotator
 from vine_ray.run.conversion import Conversion
+from vine_ray.run.stages import Batch
 from vine_ray.storage.locations import Location
 from vine_ray.store.card import read_card
 from vine_ray.table.mwes import Mwes
@@ -40,7 +41,7 @@ def with_fixed(text):
     )
     token = token.replace('"ADP"]', '"ADP","_","_","fixed"]')
     marked = edited(text, lambda f: [*f[:9], token, f[10]] if f[1] == "near" else f)
-    split = Conversion(source="tokens")(parse_text(marked.encode()))
+    split = Conversion(source="tokens")(Batch(parse_text(marked.encode())))
     assert len(Words(split)) > len(Words(table))
     return edited(render_text(split, "cupt").decode(), lambda f: [*f[:9], "_", f[10]])
 
@@ -104,7 +105,7 @@ def test_each_system_of_the_talk_learns_and_reads_no_parse_or_label(name, train,
     )
     assert_trees(found)
     dummy = entry.settings.get("structure") == "dummy"
-    arcs = evaluate_attachment(Conversion(target="dummy")(gold) if dummy else gold, found)
+    arcs = evaluate_attachment(Conversion(target="dummy")(Batch(gold)) if dummy else gold, found)
     assert arcs.las > 0.95 and arcs.fixed.f1 == 1
     scores = evaluate_tables(gold, found)
     if entry.settings.get("others") == "none":

@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 
 from vine_ray.errors import UserError
@@ -7,6 +5,7 @@ from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.conll.writer import render_text
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.conversion import Conversion
+from vine_ray.run.stages import Batch
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import build_forest
@@ -34,8 +33,8 @@ def through_text(table):
 
 
 def converted(table, target):
-    counts = Counter()
-    return through_text(Conversion(target=target)(table, counts)), +counts
+    batch = Batch(table)
+    return through_text(Conversion(target=target)(batch)), +batch.counts
 
 
 SENTENCE = corpus("""
@@ -62,14 +61,14 @@ def test_labels():
         "9 bucket 7 obj:VID *",
     ]
     assert not counts
-    assert brief(Conversion(source="labels")(table)) == brief(SENTENCE)
+    assert brief(Conversion(source="labels")(Batch(table))) == brief(SENTENCE)
 
 
 def test_labels_keep_subtypes_and_odd_categories_apart():
     given = corpus("1 a 0 root 1:idiom\n2 b 1 obl:mod 1\n3 c 1 compound:lvc *")
     table = converted(given, "labels")[0]
     assert brief(table)[1:] == ["2 b 1 obl:mod:MWE.idiom *", "3 c 1 compound:lvc *"]
-    assert brief(Conversion(source="labels")(table)) == brief(given)
+    assert brief(Conversion(source="labels")(Batch(table))) == brief(given)
 
 
 def test_what_labels_cannot_hold_stays_in_the_column():
@@ -80,7 +79,7 @@ def test_what_labels_cannot_hold_stays_in_the_column():
         "one-word": 1,
         "unconnected": 1,
     }
-    restored = Mwes.from_table(Conversion(source="labels")(table))
+    restored = Mwes.from_table(Conversion(source="labels")(Batch(table)))
     assert sorted(restored.spans()) == sorted(Mwes.from_table(given).spans())
 
 
@@ -97,7 +96,7 @@ def test_dummy():
     flat = ["1 very 2 advmod *", "2 prime 4 nsubj *", "3 minister 2 mwe:NID *"]
     assert brief(table)[:4] == [*flat, "4 took 0 root 1:LVC.full"]
     assert counts == {"discontinuous MWEs left as they were": 1}
-    assert brief(Conversion(source="dummy")(table))[1:] == [
+    assert brief(Conversion(source="dummy")(Batch(table)))[1:] == [
         "2 prime 4 nsubj 1:NID",
         "3 minister 2 mwe 1",
         *brief(given)[3:],
@@ -118,7 +117,7 @@ def test_tokens():
         "8 all 6 vocative *",
     ]
     assert counts == {"discontinuous MWEs left as they were": 1}
-    back = Conversion(source="tokens")(table)
+    back = Conversion(source="tokens")(Batch(table))
     assert render_text(back, "cupt") == render_text(SENTENCE, "cupt")
 
 
@@ -134,23 +133,23 @@ def test_tokens():
 def test_tokens_come_back_exactly(text):
     table = converted(corpus(text), "tokens")[0]
     assert len(Words(table)) == len(Words(corpus(text))) - 1
-    back = Conversion(source="tokens")(table)
+    back = Conversion(source="tokens")(Batch(table))
     assert render_text(back, "cupt") == render_text(corpus(text), "cupt")
 
 
 def test_tokens_keep_other_columns_and_gain_misc():
     text = b"# global.columns = ID FORM NE PARSEME:MWE\n1\ta\tB\t1:V\n2\tb\tI\t1\n\n"
-    back = Conversion(source="tokens")(converted(parse_text(text), "tokens")[0])
+    back = Conversion(source="tokens")(Batch(converted(parse_text(text), "tokens")[0]))
     assert render_text(back, "cupt").endswith(b"1\ta\tB\t1:V\t_\n2\tb\tI\t1\t_\n\n")
 
 
 def test_a_tree_with_no_mwe_label_becomes_a_sentence_with_no_mwe():
-    assert brief(Conversion(source="labels")(corpus("1 a 0 root _"))) == ["1 a 0 root *"]
+    assert brief(Conversion(source="labels")(Batch(corpus("1 a 0 root _")))) == ["1 a 0 root *"]
 
 
 def test_a_new_parse_of_the_tokens_is_kept():
     text = render_text(converted(SENTENCE, "tokens")[0], "cupt").replace(b"4\tdet", b"6\tobl")
-    assert brief(Conversion(source="tokens")(parse_text(text)))[2:4] == [
+    assert brief(Conversion(source="tokens")(Batch(parse_text(text))))[2:4] == [
         "3 a 7 obl *",
         "4 few 3 fixed *",
     ]
@@ -159,16 +158,16 @@ def test_a_new_parse_of_the_tokens_is_kept():
 def test_a_damaged_token_is_an_error():
     text = render_text(converted(SENTENCE, "tokens")[0], "cupt").replace(b"[-1,0]", b"[-1,9]")
     with pytest.raises(UserError, match="damaged MWEWords="):
-        Conversion(source="tokens")(parse_text(text))
+        Conversion(source="tokens")(Batch(parse_text(text)))
 
 
 @pytest.mark.parametrize("name", ["tokens", "dummy", "labels"])
 def test_unreadable_and_unlabelled_sentences_are_left_alone(name):
     odd = b"1\tbroken\n\n1\ta\t_\t_\t_\t_\t-\t-\t0:x\t_\t_\n\n"
     table = parse_text(render_text(SENTENCE, "cupt") + odd)
-    there = Conversion(target=name)(table)
+    there = Conversion(target=name)(Batch(table))
     assert render_text(there, "cupt").endswith(odd)
-    assert render_text(Conversion(source=name)(there), "cupt").endswith(odd)
+    assert render_text(Conversion(source=name)(Batch(there)), "cupt").endswith(odd)
 
 
 def test_the_command(cli, sample, tmp_path):
@@ -189,7 +188,7 @@ def test_no_word_or_mwe_of_a_real_corpus_is_lost(shared, file, name):
     table = read_corpus([shared / "data" / f"{file}.cupt.gz"])[:500]
     there = converted(table, name)[0]
     assert build_forest(Words(there).head_ids, Words(there).offsets)[1] == 0
-    back = Conversion(source=name)(there)
+    back = Conversion(source=name)(Batch(there))
     assert sorted(Mwes.from_table(back).spans()) == sorted(Mwes.from_table(table).spans())
     same = ["form", "lemma", "upos", "feats", "misc", "extra_lines"]
     same += {"labels": ["head", "deprel"], "tokens": ["deprel"], "dummy": []}[name]

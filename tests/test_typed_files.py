@@ -18,7 +18,6 @@ from vine_ray.formats.documents import decoding, files, sheets
 from vine_ray.formats.documents.fields import with_fields
 from vine_ray.formats.documents.passages import Vocabulary, passages
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
-from vine_ray.formats.records import Document
 from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.listing import find_sources
 from vine_ray.storage.locations import Location
@@ -189,8 +188,8 @@ def test_well_compressed_text_is_cut_into_parts(save):
 
 def test_a_long_field_is_not_copied_to_every_sentence():
     fields = pa.table({"html": ["x" * 20_000, "y"]})
-    documents, numbers = [Document("a", ""), Document("b", "")], np.array([0, 0, 1, 1])
-    table = with_fields(pa.table({"line": numbers}), numbers, documents, fields)
+    continued, numbers = np.zeros(2, bool), np.array([0, 0, 1, 1])
+    table = with_fields(pa.table({"line": numbers}), numbers, continued, fields)
     assert table["html"].to_pylist() == ["x" * 20_000, None, "y", "y"]
 
 
