@@ -18,6 +18,7 @@ _WIDTH, _REGISTERS = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 _REGISTER = ir.VectorType(ir.FloatType(), _WIDTH)
 _FLOATS = ir.ArrayType(_REGISTER, _REGISTERS)
 LANES = _WIDTH * _REGISTERS
+RUN = 8
 _CACHE_LINE = 64
 _intrinsic: Callable[..., Callable[..., Any]] = intrinsic
 
@@ -71,6 +72,44 @@ def add_scaled(_: Any, total: Any, scale: Any, lanes: Any) -> Any:
         return total
 
     return _LANES(total, types.float32, lanes), generate
+
+
+@_intrinsic
+def _sum_run(_: Any, matrix: Any, rows: Any, count: Any, column: Any, totals: Any) -> Any:
+    """`sum_rows` for the RUN columns from `column`. Bytes are added as integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        weights, chosen, out = (
+            context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 1, 4)
+        )
+        is_float = matrix.dtype == types.float32
+        stored = ir.VectorType(context.get_value_type(matrix.dtype), RUN)
+        floats = ir.VectorType(ir.FloatType(), RUN)
+        summed = floats if is_float else ir.VectorType(ir.IntType(32), RUN)
+        total = cgutils.alloca_once(builder, summed)
+        builder.store(summed(None), total)
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            row = builder.sext(
+                builder.load(builder.gep(chosen.data, [loop.index])), loop.index.type
+            )
+            first = cgutils.get_item_pointer(context, builder, matrix, weights, [row, arguments[3]])
+            run = builder.load(builder.bitcast(first, stored.as_pointer()), align=1)
+            if is_float:
+                builder.store(builder.fadd(builder.load(total), run), total)
+            else:
+                builder.store(builder.add(builder.load(total), builder.sext(run, summed)), total)
+        result = builder.load(total) if is_float else builder.sitofp(builder.load(total), floats)
+        place = builder.bitcast(builder.gep(out.data, [arguments[3]]), floats.as_pointer())
+        builder.store(result, place, align=4)
+
+    return types.void(matrix, rows, types.intp, types.intp, totals), generate
+
+
+@kernel
+def sum_rows(matrix: Array, rows: Array, count: int, totals: Array) -> None:
+    """`totals[:] = matrix[rows[:count]].sum(0)`, for float32 or int8 in whole runs of RUN."""
+    for column in range(0, matrix.shape[1], RUN):
+        _sum_run(matrix, rows, count, column, totals)
 
 
 @kernel

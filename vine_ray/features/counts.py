@@ -31,7 +31,8 @@ def belief(codes: Array) -> Array:
     )
 
 
-def _codes(counts: Array, least_negatives: int) -> Array:
+def _codes(counts: Array, least_negatives: int, readings: int) -> Array:
+    counts = -(-counts // readings)
     positives, negatives = counts[:, 1:].sum(1), counts[:, 0]
     negatives = np.where((positives == 0) & (negatives < least_negatives), 0, negatives)
     return code_of(counts[:, 1:].argmax(1), positives, negatives)
@@ -44,12 +45,17 @@ class Tally:
 
     @classmethod
     def learn(
-        cls, keys: Array, labels: Array, sentence: Array, least_negatives: int = 1
+        cls,
+        keys: Array,
+        labels: Array,
+        sentence: Array,
+        least_negatives: int = 1,
+        readings: int = 1,
     ) -> tuple["Tally", Array]:
         """Count events: `keys` and `labels` (0, or a category + 1) are [views, items].
 
         Also returns each event's code without its own sentence's counts. With them, a model would
-        learn that every MWE has been seen before.
+        learn that every MWE has been seen before. The events of a sentence's `readings` count once.
         """
         width = int(labels.max(initial=1)) + 1
         distinct, key = np.unique(keys.ravel(), return_inverse=True)
@@ -61,8 +67,8 @@ class Tally:
             return np.bincount(rows * width + label, minlength=size * width).reshape(size, width)
 
         totals = counted(key, len(distinct))
-        others = _codes(totals[places >> 32] - counted(own, len(places)), least_negatives)
-        codes = _codes(totals, least_negatives)
+        others = _codes(totals[places >> 32] - counted(own, len(places)), least_negatives, readings)
+        codes = _codes(totals, least_negatives, readings)
         return cls(distinct[codes > 0], codes[codes > 0]), others[own].reshape(keys.shape)
 
     @cached_property

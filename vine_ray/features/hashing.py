@@ -66,9 +66,14 @@ class Index(NamedTuple):
 
 
 @kernel
+def _first_slot(slots: Array, key: int) -> np.uint64:
+    spread = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    return spread & np.uint64(len(slots) - 1)
+
+
+@kernel
 def _slot(slots: Array, key: int) -> int:
-    mask = np.uint64(len(slots) - 1)
-    slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32) & mask
+    mask, slot = np.uint64(len(slots) - 1), _first_slot(slots, key)
     while (slots[slot, 0] ^ key != 0) * (slots[slot, 1] + 1):  # one branch, seldom taken
         slot = (slot + np.uint64(1)) & mask
     return np.int64(slot)  # type: ignore[return-value]
@@ -77,6 +82,26 @@ def _slot(slots: Array, key: int) -> int:
 @kernel
 def find(slots: Array, key: int) -> int:
     return slots[_slot(slots, key), 1]
+
+
+@kernel
+def find_present(slots: Array, keys: Array, count: int, rows: Array) -> int:
+    """Put the rows of the first `count` keys in `rows`, less those absent, and say how many.
+
+    The first try of every key has no branch, so that the reads from memory overlap. Keys whose
+    first slot is another's move to the front of `keys`, and are looked up afterwards.
+    """
+    found = unsettled = np.uint64(0)
+    for index in range(count):
+        key = keys[unsettled] = keys[index]
+        slot = _first_slot(slots, key)
+        row = rows[found] = slots[slot, 1]
+        found += np.uint64((slots[slot, 0] == key) & (row != ABSENT))
+        unsettled += np.uint64((slots[slot, 0] != key) & (row != ABSENT))
+    for index in range(unsettled):
+        row = rows[found] = find(slots, keys[index])
+        found += np.uint64(row != ABSENT)
+    return np.int64(found)  # type: ignore[return-value]
 
 
 @kernel

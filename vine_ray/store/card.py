@@ -49,6 +49,7 @@ class Card(BaseModel):
     types_file: str = ""  # JSON: the training MWEs as [category, lemmas, count]
     data_fingerprint: str
     train_size: dict[str, int]  # sentences, words, mwes
+    readings: int = 1  # how many parses of each training sentence it learnt from
     profile: Profile
     vectors: VectorsNeeded | None = None
     parser: Parser | None = None  # if the training words were parsed again
@@ -164,6 +165,16 @@ def read_sealed(location: Location) -> Tensors | None:
 
 def _seal(location: Location, tensors: Tensors) -> Array:
     return pack_json(digest(location.name, checksum(tensor_bytes(tensors))))
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    """So that the tensors of several parts can share a file. `within` takes them out again."""
+    return {f"{prefix}/{name}": value for name, value in tensors.items()}
+
+
+def within(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {k.removeprefix(start): value for k, value in tensors.items() if k.startswith(start)}
 
 
 def pack_json(value: object) -> Array:

@@ -25,8 +25,10 @@ _LOG = logging.getLogger(__name__)
 
 
 class Labelled:
-    def __init__(self, table: pa.Table) -> None:
-        self.table = table.combine_chunks()
+    """With several `readings`, the table holds all sentences once for each parse of them."""
+
+    def __init__(self, table: pa.Table, readings: int = 1) -> None:
+        self.table, self.readings = table.combine_chunks(), readings
         self.words = Words(self.table)
         self.forest = build_forest(self.words.head_ids, self.words.offsets)[0]
         mwes = Mwes.from_table(self.table)
@@ -63,8 +65,13 @@ class Labelled:
             _LOG.warning("%s: MWEs with no category are learnt as category _", names)
         return labelled
 
-    def __reduce__(self) -> tuple[type["Labelled"], tuple[pa.Table]]:
-        return Labelled, (self.table,)
+    def __reduce__(self) -> tuple[type["Labelled"], tuple[pa.Table, int]]:
+        return Labelled, (self.table, self.readings)
+
+    @cached_property
+    def original(self) -> np.ndarray:
+        """For each sentence, the position of its first reading."""
+        return np.tile(np.arange(len(self.table) // self.readings), self.readings)
 
     def select(self, sentences: np.ndarray) -> "Labelled":
         """The sentences under a mask."""
@@ -89,6 +96,6 @@ class Labelled:
             spelt = tuple(lemmas[word] for word in span)
             orders[category, *sorted(spelt)][spelt] += 1
         return [
-            (key[0], seen.most_common(1)[0][0], seen.total())
+            (key[0], seen.most_common(1)[0][0], -(-seen.total() // self.readings))
             for key, seen in sorted(orders.items())
         ]

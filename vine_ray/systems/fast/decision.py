@@ -43,7 +43,9 @@ def tune_decision(
         right = found != ABSENT
         if is_training_set:  # a gold MWE must not vouch for its own pattern
             own = np.append(gold.category, -1)[found] == proposals.mwes.category
-            proposals = replace(proposals, shares=(proposals.shares - own).clip(0))
+            proposals = replace(
+                proposals, shares=(proposals.shares - own * corpus.readings).clip(0)
+            )
         weights = _logistic_regression(selector.evidence(proposals), right, prior)
         never_wrong = (
             (proposals.codes[0] & 7 == 0) & (proposals.codes[0] > 0) & (proposals.links == 0)

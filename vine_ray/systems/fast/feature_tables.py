@@ -36,7 +36,8 @@ class LearningFeaturiser(Featuriser):
         self._alone[mwes.first_words[single]] = mwes.category[single] + 1
 
     def _learn(self, name: str, keys: Array, labels: Array, words: Array, least: int) -> Array:
-        tally, codes = Tally.learn(keys, labels, self._train.words.sentence[words], least)
+        sentence = self._train.original[self._train.words.sentence[words]]
+        tally, codes = Tally.learn(keys, labels, sentence, least, self._train.readings)
         self.tables |= {f"{name}_keys": tally.keys, f"{name}_codes": tally.codes.astype(np.uint16)}
         return codes
 
@@ -56,7 +57,7 @@ class LearningFeaturiser(Featuriser):
         """Logistic regression for "this arc is labelled, or this word is an MWE by itself"."""
         keys = np.hstack(list(blocks))
         wanted = (self._arc > 0) | (self._alone > 0)
-        known = _frequent(keys, 3, _GATE_FEATURES)
+        known = _frequent(keys, 3 * self._train.readings, _GATE_FEATURES)
         rows = np.ascontiguousarray(Index.of(known).rows(keys).T)
         order = np.random.default_rng(0).permutation(len(rows))
         prior = np.log((wanted.sum() + 1) / ((~wanted).sum() + 1))
@@ -72,7 +73,7 @@ class LearningFeaturiser(Featuriser):
     def _rows(self, blocks: Iterable[Array], size: int) -> Array:
         keys = np.hstack(list(blocks))
         self.tables["feature_keys"] = _frequent(
-            keys, self._settings.min_count, self._settings.features
+            keys, self._settings.min_count * self._train.readings, self._settings.features
         )
         return super()._rows([keys], size)
 

@@ -83,7 +83,8 @@ class FastRecipe(Recipe):
 
     def left_out(self, seed: int) -> Array:
         """The training sentences that stand in for dev."""
-        return np.asarray(np.arange(self.card.train_size["sentences"]) % _FOLDS == seed % _FOLDS)
+        fold = np.arange(self.card.train_size["sentences"]) % _FOLDS
+        return np.tile(fold == seed % _FOLDS, self.card.readings)
 
     def train(self, examples: Examples, cell: Cell, monitor: Monitor) -> Tensors:
         settings, train = self.settings_class(**self.card.settings), examples.train
@@ -139,7 +140,7 @@ class FastRecipe(Recipe):
             return Assessment(corpus, found, Seen(train.table))
         position = np.cumsum(judged[corpus.words.sentence]) - 1
         found = replace(found, words=position[found.words])
-        seen = Seen(train.table, at_least=2)
+        seen = Seen(train.table, at_least=train.readings + 1)
         return Assessment(corpus.select(judged), found, seen, "held-out parts of train")
 
     def held_out_scores(

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vine_ray.store.card import Card, Tensors, unpack_json
+from vine_ray.store.card import Card, Tensors, unpack_json, within
 from vine_ray.store.checks import require, require_range, require_shapes
 from vine_ray.systems.joint.arc_finders import FEATURES, LEAF
 from vine_ray.systems.transition.checks import check_stage
 from vine_ray.systems.transition.stages import JointSettings
-from vine_ray.systems.transition.trained_stage import within
 
 
 def check(card: Card, tables: Tensors, members: Sequence[Tensors]) -> None:

@@ -11,11 +11,11 @@ from vine_ray.errors import UserError
 from vine_ray.evaluation.attachment import evaluate_attachment
 from vine_ray.evaluation.parseme import Seen
 from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Cell, Tensors, pack_json
+from vine_ray.store.card import Card, Cell, Tensors, pack_json, under
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.joint import arc_finders
+from vine_ray.systems.transition.classifier import Examples, Weights
 from vine_ray.systems.transition.examples import (
-    Examples,
     check_one_pass,
     report_simplified,
     stage_examples,
@@ -24,7 +24,6 @@ from vine_ray.systems.transition.nodes import tagged_nodes, with_parse
 from vine_ray.systems.transition.oracle import projective
 from vine_ray.systems.transition.perceptron import train_perceptron
 from vine_ray.systems.transition.stages import AFTER, BEFORE, PARSER, JointSettings
-from vine_ray.systems.transition.trained_stage import under
 from vine_ray.table.schema import with_columns
 from vine_ray.training.data import Labelled
 from vine_ray.training.recipe import Assessment, Monitor, Prepared, Recipe
@@ -111,7 +110,8 @@ class JointRecipe(Recipe):
 
         tensors: Tensors = {}
         for name, decision in examples.decisions.items():
-            weights = train_perceptron(decision, self.settings, cell.seed, epoch_done)
+            matrix = train_perceptron(decision, self.settings, cell.seed, epoch_done)
+            weights = Weights.of(decision.keys, matrix)
             tensors |= under(name, weights._asdict())
         if examples.arcs is not None and examples.arcs[1].any():
             tensors |= under("tree", _decision_tree(*examples.arcs, cell.seed))

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vine_ray.store.card import Card, Tensors
+from vine_ray.store.card import Card, Tensors, within
 from vine_ray.store.checks import ascending, require, require_range, require_shapes
 from vine_ray.systems.transition import transitions as t
 from vine_ray.systems.transition.lexicon import FOLDS
 from vine_ray.systems.transition.stages import CATEGORIES, MOVES, RELATIONS, Stage
-from vine_ray.systems.transition.trained_stage import within
 
 
 def check_stage(

@@ -5,11 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vine_ray.arrays import Array, vector_kernel
-from vine_ray.features.hashing import ABSENT, Index, find
+from vine_ray.arrays import Array, kernel
+from vine_ray.features.hashing import ABSENT, Index, find_present
+from vine_ray.simd import RUN, sum_rows
 from vine_ray.systems.transition.templates import Templates
 
-_LANES = 8
+
+class Examples(NamedTuple):
+    keys: Array  # of the features that are frequent enough
+    rows: Array  # [examples, templates]: positions in `keys`, or -1
+    answer: Array
+    legal: Array  # bits, or -1 for any class
+
+    @classmethod
+    def of(cls, keys: Array, answer: Array, legal: Array, min_count: int) -> "Examples":
+        """From the feature keys of each example, as [examples, templates]. 0 is no feature."""
+        distinct, frequency = np.unique(keys, return_counts=True)
+        kept = distinct[(frequency >= min_count) & (distinct != 0)]
+        return cls(kept, Index.of(kept).rows(keys), answer, legal)
 
 
 class Weights(NamedTuple):
@@ -44,22 +57,15 @@ class Classifier(NamedTuple):
 
 
 def padded(classes: int) -> int:
-    return -(-int(classes) // _LANES) * _LANES
+    return -(-int(classes) // RUN) * RUN
 
 
-@vector_kernel
+@kernel
 def best_class(classifier: Classifier, keys: Array, scores: Array, legal: int) -> int:
     """`legal` has a bit for each class, or is -1 for all. `keys` is overwritten."""
-    slots, matrix, found = classifier.slots, classifier.matrix, 0
-    # Two passes, so that the second one's reads from memory overlap.
-    for index in range(len(classifier.templates.seeds)):
-        row = keys[found] = find(slots, keys[index])
-        found += row != ABSENT
-    scores[: matrix.shape[1]] = 0
-    for index in range(found):
-        at = np.uint64(keys[index])
-        for column in range(matrix.shape[1]):
-            scores[column] += matrix[at, column]
+    count = len(classifier.templates.seeds)
+    rows = keys[count:]
+    sum_rows(classifier.matrix, rows, find_present(classifier.slots, keys, count, rows), scores)
     best = ABSENT
     for choice in classifier.choices:
         if legal >> min(choice, 63) & 1 and (best == ABSENT or scores[choice] > scores[best]):

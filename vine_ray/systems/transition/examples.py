@@ -2,30 +2,21 @@
 
 import logging
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
 from vine_ray.arrays import Array, owners
 from vine_ray.errors import UserError
-from vine_ray.features.hashing import Index
-from vine_ray.store.card import Card, Tensors
+from vine_ray.store.card import Card, Tensors, under
 from vine_ray.systems.transition import engine, fields, transitions
+from vine_ray.systems.transition.classifier import Examples
 from vine_ray.systems.transition.lexicon import Lexicon, count_bags
 from vine_ray.systems.transition.nodes import with_tokens
 from vine_ray.systems.transition.oracle import derive
 from vine_ray.systems.transition.stages import CATEGORIES, MOVES, RELATIONS, Stage
-from vine_ray.systems.transition.trained_stage import under
 from vine_ray.trees.analysis import Analysis, runs
 
 _LOG = logging.getLogger(__name__)
-
-
-class Examples(NamedTuple):
-    keys: Array  # of the features that are frequent enough
-    rows: Array  # [examples, templates]: positions in `keys`, or -1
-    answer: Array
-    legal: Array  # bits, or -1 for any class
 
 
 def stage_examples(
@@ -63,16 +54,13 @@ def stage_examples(
     ):
         templates = stage.templates(decision)
         keys = engine.replay(system, nodes.copy(), gold.offsets, lexicon, templates, steps, wanted)
-        distinct, frequency = np.unique(keys, return_counts=True)
-        kept = distinct[frequency >= min_count]
         if decision == MOVES:
             answer, allowed = move[wanted], legal[wanted]
             tables[decision] = np.arange(transitions.MOVES)
         else:
             answer, allowed = steps[wanted, engine.LABEL], np.full(len(keys), -1)
             tables[decision] = np.unique(answer)
-        rows = Index.of(kept).rows(keys)
-        examples[f"{stage.name}/{decision}"] = Examples(kept, rows, answer, allowed)
+        examples[f"{stage.name}/{decision}"] = Examples.of(keys, answer, allowed, min_count)
     return under(stage.name, tables), examples
 
 

@@ -3,25 +3,40 @@
 from collections.abc import Callable
 
 import numpy as np
+from pydantic import BaseModel, Field
 
-from vine_ray.arrays import Array, vector_kernel
-from vine_ray.systems.transition.classifier import Weights, padded
-from vine_ray.systems.transition.examples import Examples
-from vine_ray.systems.transition.stages import JointSettings
+from vine_ray.arrays import Array, kernel
+from vine_ray.simd import sum_rows
+from vine_ray.systems.transition.classifier import Examples, padded
 
 _MASKS = 1 << 16
 
 
+class PerceptronSettings(BaseModel, extra="forbid"):
+    epochs: int = Field(12, ge=1)
+    margin: float = Field(30, ge=0)
+    dropout: float = Field(0.2, ge=0, lt=1)
+    min_count: int = Field(2, ge=1)
+
+
 def train_perceptron(
-    examples: Examples, settings: JointSettings, seed: int, epoch_done: Callable[[float], None]
-) -> Weights:
-    """`epoch_done` gets the share of examples that were wrong."""
+    examples: Examples,
+    settings: PerceptronSettings,
+    seed: int,
+    epoch_done: Callable[[float], None] = lambda _: None,
+    chosen: Array | None = None,
+) -> Array:
+    """The weights as [features, classes]. `epoch_done` gets the share of wrong answers.
+
+    `chosen` are the examples of an epoch, by default all. One that is repeated counts for more.
+    """
     keys, rows, answer, legal = examples
+    chosen = np.arange(len(rows)) if chosen is None else chosen
     random = np.random.default_rng(seed)
-    seen = np.unique(answer).astype(np.int64)
+    seen = np.unique(answer[chosen]).astype(np.int64)
     # An illegal class is never a rival, so one that is legal but never right must be one.
     rivals = np.arange(int(legal.max()).bit_length()) if legal.max(initial=-1) > 0 else seen
-    weights = np.zeros((len(keys), padded(rivals.max(initial=0) + 1)), np.float32)
+    weights = np.zeros((len(keys), padded(answer.max(initial=rivals.max(initial=0)) + 1)), "f4")
     delayed = np.zeros_like(weights)
     for epoch in range(settings.epochs):
         wrong = _epoch(
@@ -29,19 +44,19 @@ def train_perceptron(
             answer,
             legal,
             rivals,
-            random.permutation(len(rows)),
+            random.permutation(chosen),
             random.random(_MASKS + rows.shape[1]) >= settings.dropout,
             settings.margin,
             epoch / settings.epochs,
-            1 / max(settings.epochs * len(rows), 1),
+            1 / max(settings.epochs * len(chosen), 1),
             weights,
             delayed,
         )
-        epoch_done(wrong / max(len(rows), 1))
-    return Weights.of(keys, weights - delayed)
+        epoch_done(wrong / max(len(chosen), 1))
+    return weights - delayed
 
 
-@vector_kernel
+@kernel
 def _epoch(
     rows: Array,
     answer: Array,
@@ -63,11 +78,7 @@ def _epoch(
         for index in range(rows.shape[1]):
             row = active[count] = rows[example, index]
             count += (row >= 0) & kept[start + index]
-        scores[:] = 0
-        for index in range(count):
-            at = np.uint64(active[index])
-            for column in range(len(scores)):
-                scores[column] += weights[at, column]
+        sum_rows(weights, active, count, scores)
         right, rival = answer[example], -1
         for other in rivals:
             allowed = other != right and legal[example] >> min(other, 63) & 1

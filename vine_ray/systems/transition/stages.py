@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, model_validator
 
 from vine_ray.systems.transition import templates
+from vine_ray.systems.transition.perceptron import PerceptronSettings
 from vine_ray.systems.transition.transitions import system_of
 
 BEFORE, PARSER, AFTER = "before", "parser", "after"
@@ -32,17 +33,13 @@ OVER_A_PARSE = Stage(
 )
 
 
-class JointSettings(BaseModel, extra="forbid"):
+class JointSettings(PerceptronSettings):
     """docs/joint.md describes each choice."""
 
     complete: Literal["implicit", "explicit"] = "implicit"
     fixed: Literal["merge", "arcs", "before"] = "merge"
     others: Literal["merge", "labels", "before", "after", "dictionary", "tree", "none"] = "merge"
     structure: Literal["real", "dummy"] = "real"
-    epochs: int = Field(12, ge=1)
-    margin: float = Field(30, ge=0)
-    dropout: float = Field(0.2, ge=0, lt=1)
-    min_count: int = Field(2, ge=1)
 
     @model_validator(mode="after")
     def _dummy_needs_labels_or_after(self) -> "JointSettings":

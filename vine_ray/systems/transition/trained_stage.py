@@ -5,21 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from vine_ray.arrays import Array
-from vine_ray.store.card import Tensors
+from vine_ray.store.card import Tensors, within
 from vine_ray.systems.transition import engine
 from vine_ray.systems.transition.classifier import Classifier, Weights
 from vine_ray.systems.transition.lexicon import Lexicon
 from vine_ray.systems.transition.stages import DECISIONS, Stage
 from vine_ray.table.mwes import Mwes
-
-
-def under(prefix: str, tensors: Tensors) -> Tensors:
-    return {f"{prefix}/{name}": value for name, value in tensors.items()}
-
-
-def within(prefix: str, tensors: Tensors) -> Tensors:
-    start = f"{prefix}/"
-    return {k.removeprefix(start): value for k, value in tensors.items() if k.startswith(start)}
 
 
 class TrainedStage:
