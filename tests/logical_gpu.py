@@ -8,7 +8,7 @@ from pathlib import Path
 import ray
 
 from vine_ray.cli.main import main
-from vine_ray.cluster import nodes
+from vine_ray.cluster import machines
 from vine_ray.store.loading import SavedModel
 
 
@@ -31,6 +31,6 @@ class Watched(SavedModel):
 
 def run():
     ray.init = functools.partial(ray.init, num_gpus=1)
-    nodes.usable_gpus = lambda: 1
+    machines.usable_gpus = lambda: 1
     SavedModel.read = Watched.read
     main(sys.argv[1:])

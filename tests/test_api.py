@@ -113,7 +113,7 @@ def test_the_stage_of_a_dataset(bundle, monkeypatch, caplog):
             return Stages([*self, lambda block: pa.concat_tables(actor(block))])
 
     monkeypatch.setattr(dataset.pools, "reuse_memory", lambda: None)
-    monkeypatch.setattr(dataset.nodes, "cluster_size", lambda kind="CPU": 2 * (kind == "CPU"))
+    monkeypatch.setattr(dataset.machines, "cluster_size", lambda kind="CPU": 2 * (kind == "CPU"))
     [stage] = vine_ray.annotate_dataset(Stages(), "xx", categories="LVC")
     assert "non-commercial" in caplog.text
     batch = vine_ray.read(conllu.parse(WALK)).select(["form", "lemma", "upos", "head", "deprel"])

@@ -12,7 +12,7 @@ import pyarrow as pa
 import ray
 import ray.data
 
-from vine_ray.cluster import nodes, pools
+from vine_ray.cluster import machines, pools
 from vine_ray.cluster.coordinator import Coordinator
 from vine_ray.errors import UserError
 from vine_ray.formats.parts import Feed, Reader
@@ -30,12 +30,12 @@ def run_on_actors(
     """Actors read and write storage themselves: only tasks and receipts cross the object store."""
     context = pools.quiet_context()
     context.target_max_block_size = 1  # pass each piece of a feed on as soon as it is read
-    expected = max(nodes.cluster_size(), _ACTORS_WHEN_SCALING * nodes.has_dedicated_head())
+    expected = max(machines.cluster_size(), _ACTORS_WHEN_SCALING * machines.has_dedicated_head())
     large = _large_feeds(tasks, min(expected, limit or expected))
     planned = pools.pools_for(worker.chain, gpus, None if large else len(tasks), limit)
     workers = [replace(worker, chain=run, writes=run is planned[-1][0]) for run, _ in planned]
     name = uuid.uuid4().hex
-    coordinator = ray.remote(Coordinator).options(name=name, **nodes.on_driver_node())
+    coordinator = ray.remote(Coordinator).options(name=name, **machines.on_driver_node())
     coordinator = coordinator.remote([pickle.dumps(each) for each in workers])
     with ray.data.DataContext.current(context):
         dataset = pools.dataset_of(tasks)
@@ -48,7 +48,7 @@ def run_on_actors(
             load = partial(_Attempts, name, pool)
             dataset = pools.on_actors(dataset, load, batch_size=1 if gpus else None, **options)
         blocks = dataset.iter_batches(prefetch_batches=0, **pools.ARROW)
-        with nodes.announcing_waits("GPU" if gpus else "CPU"), closing(iter(blocks)) as results:
+        with machines.announcing_waits("GPU" if gpus else "CPU"), closing(iter(blocks)) as results:
             for block in results:
                 yield from pools.unpacked(block)
     ray.kill(coordinator)
@@ -100,7 +100,7 @@ class _Attempts:
                 for place, part in enumerate(task.parts)
             ]
             return [result for each in alone for result in self._attempt(each)]
-        if len(earlier) >= _CRASHES and nodes.count_alive(earlier) >= _CRASHES:
+        if len(earlier) >= _CRASHES and machines.count_alive(earlier) >= _CRASHES:
             [part] = task.parts
             problem = f"part {part.index} crashed its worker {_CRASHES} times"
             return [
@@ -114,7 +114,7 @@ class _Attempts:
 def map_on_cluster(function: Any, items: Sequence[Any]) -> list[Any]:
     remote = ray.remote(max_retries=-1)(lambda item: function(item))
     try:
-        with nodes.announcing_waits():
+        with machines.announcing_waits():
             return list(ray.get([remote.remote(item) for item in items]))
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import ray.data
 
-from vine_ray.cluster import nodes, pools
+from vine_ray.cluster import machines, pools
 from vine_ray.errors import UserError
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.documents.table import is_documents
@@ -58,9 +58,9 @@ def annotate_dataset(
     **options: Any,
 ) -> ray.data.Dataset:
     """A dataset of sentences or documents as sentences with `mwes`. `options` are `load`'s."""
-    annotator, cpus = Annotator(model, **options), nodes.cluster_size()
+    annotator, cpus = Annotator(model, **options), machines.cluster_size()
     chain = annotator.chain(annotator.takes_text)
-    gpus = nodes.usable_gpus() if chain.needs_gpu else 0
+    gpus = machines.usable_gpus() if chain.needs_gpu else 0
     # The dataset's own reads and writes each wait for a whole free CPU, so one is left to them.
     planned = pools.pools_for(chain, gpus, cpus - 1 or 1, workers)
     for run, resources in planned:

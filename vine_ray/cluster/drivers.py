@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
-from vine_ray.cluster import nodes, runtime
+from vine_ray.cluster import machines, runtime
 from vine_ray.run.job import Driver, Job, in_this_process
 from vine_ray.run.tasks import FILES_IN_A_TASK
 from vine_ray.run.worker import Outcome
@@ -39,14 +39,14 @@ def available_cores(job: Job) -> int:
         return local_cpus()
     with runtime.ray_session():
         out = job.out.parent if job.one_file else job.out
-        nodes.check_workers_see([source.location for source in job.waiting], out)
-        return nodes.cluster_size() or 1
+        machines.check_workers_see([source.location for source in job.waiting], out)
+        return machines.cluster_size() or 1
 
 
 @contextmanager
 def on_ray(job: Job, workers: int | None = None) -> Iterator[Iterator[Outcome]]:
     with runtime.ray_session():
-        nodes.check_workers_see([source.location for source in job.waiting], job.ledger.folder)
+        machines.check_workers_see([source.location for source in job.waiting], job.ledger.folder)
         job.ledger.begin(job.waiting)
         with closing(_outcomes(job, workers)) as outcomes:
             yield outcomes
@@ -57,11 +57,11 @@ def _outcomes(job: Job, workers: int | None) -> Generator[Outcome]:
     from vine_ray.cluster.actors import map_on_cluster, run_on_actors
 
     while tasks := list(job.tasks(map_on_cluster)):
-        gpus = nodes.usable_gpus() if job.chain.needs_gpu else 0
+        gpus = machines.usable_gpus() if job.chain.needs_gpu else 0
         with closing(run_on_actors(job.worker, tasks, workers, gpus)) as outcomes:
             for outcome in outcomes:
                 yield outcome
-                if job.chain.needs_gpu and not gpus and nodes.usable_gpus():
+                if job.chain.needs_gpu and not gpus and machines.usable_gpus():
                     break
             else:
                 return

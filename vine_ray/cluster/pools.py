@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import ray.data
 
-from vine_ray.cluster import nodes
+from vine_ray.cluster import machines
 from vine_ray.run.memory import reuse_memory
 from vine_ray.run.stages import Chain
 
@@ -52,7 +52,7 @@ def pools_for(
         # Pools share each CPU and a GPU's actor takes none, so that no pool can starve another.
         on_gpu = gpus and run.needs_gpu
         resources = {"num_cpus": 0, "num_gpus": 1} if on_gpu else {"num_cpus": 1 / on_cpus}
-        room = gpus or nodes.cluster_size()  # beside an encoder, a CPU for each GPU keeps up
+        room = gpus or machines.cluster_size()  # beside an encoder, a CPU for each GPU keeps up
         now = max(min(room, limit or room, tasks or room), 1)
         # A longer queue hides the scheduler's delay, but leaves one actor working alone at the end.
         queue = 4 if (tasks or 0) > 16 * now else 2

@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from vine_ray.cluster import nodes, runtime
+from vine_ray.cluster import machines, runtime
 from vine_ray.errors import UserError
 from vine_ray.explore.occurrences import READER, Selection, no_labels, read_occurrences
 from vine_ray.explore.tally import Tally
 from vine_ray.formats.parts import Feed, Part
-from vine_ray.storage.failures import explain, patiently
+from vine_ray.storage.failures import explain, with_retries
 from vine_ray.storage.listing import Source
 from vine_ray.threads import local_cpus, streamed, useful_threads
 
@@ -33,8 +33,8 @@ def survey(
         use_ray = runtime.in_ray_job() or (many_cores and words > _WORDS_WORTH_RAY)
     count = partial(_count, selection, sample_size)
     if use_ray:
-        with runtime.ray_session(), nodes.announcing_waits():
-            tasks = max(round(words / _WORDS_IN_A_TASK), workers or nodes.cluster_size(), 1)
+        with runtime.ray_session(), machines.announcing_waits():
+            tasks = max(round(words / _WORDS_IN_A_TASK), workers or machines.cluster_size(), 1)
             tally = Tally.total(_on_ray(count, list(READER.cut_all(sources)), tasks, workers))
     else:
         tally = Tally.total(streamed(count, READER.cut_all(sources), useful_threads(workers)))
@@ -48,7 +48,7 @@ def _count(selection: Selection, sample_size: int, work: Part | Feed) -> Tally:
         chosen = (found.where(selection.mask(found.rows)) for found in read_occurrences(work))
         return Tally.total(Tally.of(found, sample_size) for found in chosen)
 
-    return patiently(attempt)
+    return with_retries(attempt)
 
 
 def _on_ray(

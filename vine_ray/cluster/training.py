@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
-from vine_ray.cluster import nodes, runtime
+from vine_ray.cluster import machines, runtime
 from vine_ray.cluster.dispatcher import Assignment
 from vine_ray.cluster.training_runs import WORKER_LOSSES, News, Runs, lost_work
 from vine_ray.errors import UserError
@@ -32,7 +32,7 @@ def train_grid(
     grid = _Grid(languages, models, driver := ThreadPoolExecutor(1))
     try:
         if not grid.is_finished():
-            with runtime.ray_session(), nodes.announcing_waits():
+            with runtime.ray_session(), machines.announcing_waits():
                 grid.train(workers, report)
     finally:
         driver.shutdown(cancel_futures=True)
@@ -61,7 +61,7 @@ class _Grid:
     def train(self, workers: int | None, report: Callable[[CellProgress], None]) -> None:
         import ray
 
-        nodes.check_workers_see([], self._models)
+        machines.check_workers_see([], self._models)
         runs = Runs(self._models / "_runs" / digest([x.name for x in self._languages]), workers)
         task = ray.remote(max_retries=WORKER_LOSSES)(_on_worker)
         later = self._languages[len(self.cards) + len(self._steps) :]
@@ -94,7 +94,7 @@ class _Grid:
     def _workers_see(self, language: Language) -> bool:
         """If they do not, the driver reads the language's files."""
         try:
-            nodes.check_workers_see(language.inputs(), self._models)
+            machines.check_workers_see(language.inputs(), self._models)
         except UserError:
             return False
         return True

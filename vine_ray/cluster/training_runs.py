@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from logging.handlers import QueueHandler
 from typing import Any
 
-from vine_ray.cluster import nodes
+from vine_ray.cluster import machines
 from vine_ray.cluster.dispatcher import Dispatcher
 from vine_ray.errors import UserError
 from vine_ray.storage.failures import explain
@@ -53,7 +53,7 @@ class Runs:
     def __init__(self, folder: Location, limit: int | None) -> None:
         import ray
 
-        self.dispatcher = ray.remote(Dispatcher).options(**nodes.on_driver_node()).remote()
+        self.dispatcher = ray.remote(Dispatcher).options(**machines.on_driver_node()).remote()
         self._folder, self._limit = folder, limit or _MOST_RUNS
         self._started: list[tuple[threading.Thread, dict[str, int]]] = []
         self._failures: list[Exception] = []
@@ -120,11 +120,11 @@ def _resources(heavy: bool) -> tuple[dict[str, int], int]:
     """What a run for this kind of cell takes, and how many such runs there is room for."""
     import ray
 
-    if heavy and (gpus := nodes.usable_gpus()):
+    if heavy and (gpus := machines.usable_gpus()):
         return {"CPU": 1, "GPU": 1}, gpus
     sizes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
     cores = min(min(filter(None, sizes), default=1), MOST_CORES if heavy else 1)
-    room = max(sum(sizes), _RUNS_WHEN_SCALING * nodes.has_dedicated_head())
+    room = max(sum(sizes), _RUNS_WHEN_SCALING * machines.has_dedicated_head())
     return {"CPU": cores}, room // cores
 
 

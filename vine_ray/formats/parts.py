@@ -23,7 +23,7 @@ from vine_ray.formats.files import (
 from vine_ray.formats.layouts.hive import with_partitions
 from vine_ray.formats.layouts.names import has_token_rows
 from vine_ray.formats.parquet import BATCH_BYTES, adopt, read_rows, row_bytes
-from vine_ray.storage.failures import patiently, reading
+from vine_ray.storage.failures import reading, with_retries
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import concatenate
@@ -279,7 +279,7 @@ def _survey(source: Source, step: int, offset: int) -> tuple[int, int, Context]:
             Context.left_by(source.location.read(start, stop) if stop > start else b""),
         )
 
-    return patiently(look)
+    return with_retries(look)
 
 
 def _boundary(location: Location, offset: int, size: int) -> int:

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from vine_ray.errors import UserError
 from vine_ray.run.ledger import Ledger, Receipt
-from vine_ray.storage.failures import patiently, reading
+from vine_ray.storage.failures import reading, with_retries
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location, stamp_of
 from vine_ray.threads import in_parallel
@@ -35,7 +35,7 @@ def opening_of(location: Location, size: int, stored: bytes | None = None) -> st
             return stream.read(_OPENING_BYTES)
 
     with suppress(UserError), reading(location):  # the job will say what is wrong with it
-        return hashlib.sha256(patiently(read)).hexdigest()[:16]
+        return hashlib.sha256(with_retries(read)).hexdigest()[:16]
     return None
 
 

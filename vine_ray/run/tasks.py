@@ -7,7 +7,7 @@ from vine_ray.errors import UserError
 from vine_ray.formats.parts import Feed, Mapper, Part, Reader
 from vine_ray.run.ledger import Ledger
 from vine_ray.run.worker import Outcome, Task
-from vine_ray.storage.failures import patiently, reading
+from vine_ray.storage.failures import reading, with_retries
 from vine_ray.storage.listing import Source
 from vine_ray.threads import in_parallel
 
@@ -22,7 +22,7 @@ def plan_tasks(
     def cut(source: Source) -> list[Part | Feed] | Outcome:
         try:
             with reading(source.location):
-                return patiently(lambda: reader.cut(source, mapper))
+                return with_retries(lambda: reader.cut(source, mapper))
         except UserError as error:
             return Outcome.failed(source, error)
 

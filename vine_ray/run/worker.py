@@ -18,7 +18,7 @@ from vine_ray.run.stages import Batch, Chain
 from vine_ray.storage.failures import about, reading
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
-from vine_ray.storage.outages import is_transient, patiently
+from vine_ray.storage.outages import is_transient, with_retries
 from vine_ray.table.schema import column_of, concatenate, count_words
 from vine_ray.threads import in_parallel
 
@@ -65,7 +65,7 @@ def unroll(reader: Reader, work: Task | Feed | Outcome) -> Iterator[Task | Outco
             raise
 
     try:
-        while part := patiently(advance):
+        while part := with_retries(advance):
             given.add(part.index)
             yield Task([part])
     except UserError as error:
@@ -95,7 +95,7 @@ class Worker:
     def _read(self, part: Part) -> Batch:
         try:
             with reading(part.source.location):
-                return Batch(patiently(partial(self.reader.read, part)), part.index == 0)
+                return Batch(with_retries(partial(self.reader.read, part)), part.index == 0)
         except UserError as error:
             return Batch(concatenate([]), error=error)
 

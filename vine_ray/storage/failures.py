@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from vine_ray.errors import UserError
 from vine_ray.storage.locations import Location, without_secrets
 from vine_ray.storage.outages import http_status, is_transient
-from vine_ray.storage.outages import patiently as patiently
+from vine_ray.storage.outages import with_retries as with_retries
 
 _STORAGE_LIBRARIES = "botocore aiobotocore aiohttp huggingface_hub httpx httpx2 ftplib".split()
 _DAMAGE = ("ZstdError", "ArrowInvalid", "BadZipFile", "ReadError")

@@ -12,7 +12,7 @@ from vine_ray.errors import UserError
 from vine_ray.storage.earlier_output import earlier_outputs, is_record
 from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location, stamp_of
-from vine_ray.storage.outages import patiently
+from vine_ray.storage.outages import with_retries
 from vine_ray.storage.walking import Info, entries, matches
 
 CORPUS_EXTENSIONS = ("conllu", "cupt", "conllup", "conll", "parquet")
@@ -185,7 +185,7 @@ class _Walk:
 
             if folder.archive_depth >= _MOST_NESTED_ARCHIVES:
                 raise UserError(f"archives are nested over {_MOST_NESTED_ARCHIVES} deep")
-            listed = patiently(lambda: members(folder, stamp_of(info)))
+            listed = with_retries(lambda: members(folder, stamp_of(info)))
             inside = {name: each for name, each in listed.items() if each["type"] != "directory"}
             located = {name: folder.member(name, stamp_of(info)) for name in inside}
         # With its `/`, a folder sorts where its files' whole paths would.

@@ -19,7 +19,7 @@ from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 
 from vine_ray.errors import UserError
-from vine_ray.storage.outages import http_status, is_transient, patiently
+from vine_ray.storage.outages import http_status, is_transient, with_retries
 
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 UNFINISHED = "_unfinished-"
@@ -216,7 +216,7 @@ class Location:
                     raise cause from None
                 raise
 
-        return patiently(attempt)
+        return with_retries(attempt)
 
     def exists(self) -> bool:
         try:
@@ -320,7 +320,7 @@ class Location:
                             raise
                         filesystem.pipe_file(path, data, mode="create")
             else:
-                patiently(lambda: filesystem.pipe_file(path, data, mode="create"))
+                with_retries(lambda: filesystem.pipe_file(path, data, mode="create"))
         except OSError:  # S3 servers differ in how they say that the key exists
             if not self.exists():
                 raise
@@ -334,7 +334,7 @@ class Location:
                 for name in filesystem.find(path):
                     filesystem.rm_file(name)
             else:
-                patiently(lambda: filesystem.rm_file(path))
+                with_retries(lambda: filesystem.rm_file(path))
 
     def remove_if_empty(self) -> None:
         """Object stores have no empty folders to remove."""

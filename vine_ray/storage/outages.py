@@ -35,7 +35,7 @@ def is_transient(error: BaseException) -> bool:
     return busy or http_status(error) in _BUSY_STATUSES or bool(kinds & _NETWORK_ERRORS)
 
 
-def patiently(action: Callable[[], _Result]) -> _Result:
+def with_retries(action: Callable[[], _Result]) -> _Result:
     """Do something with storage, waiting out an outage. Nested calls share one wait."""
     try:
         return action()

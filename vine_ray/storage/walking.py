@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from vine_ray.storage.locations import Location
-from vine_ray.storage.outages import patiently
+from vine_ray.storage.outages import with_retries
 
 Info = dict[str, Any]  # as fsspec gives it: "type", "size", and marks of the file's version
 
@@ -16,11 +16,11 @@ def entries(folder: Location, *, deep: bool = False) -> dict[str, Info]:
     """By name. With `deep`, storage that can list a whole tree at once gives paths with `/`."""
     if folder.is_local:
         return {name: _local_info(f"{folder.url}/{name}") for name in os.listdir(folder.url)}
-    filesystem, path = patiently(folder.resolve)
+    filesystem, path = with_retries(folder.resolve)
     if deep and (folder.is_in_object_store or folder.archive):
-        listed = patiently(lambda: filesystem.find(path, detail=True)).values()
+        listed = with_retries(lambda: filesystem.find(path, detail=True)).values()
     else:
-        listed = patiently(lambda: filesystem.ls(path, detail=True))
+        listed = with_retries(lambda: filesystem.ls(path, detail=True))
     named = {info["name"].strip("/").removeprefix(path.strip("/")): info for info in listed}
     # An object store may hold an empty object whose name is a folder's.
     return {
@@ -34,8 +34,8 @@ def matches(pattern: Location) -> list[tuple[Location, Info]]:
     if pattern.is_local:
         paths = glob.glob(pattern.url, recursive=True)
         return [(Location.of(path), _local_info(path)) for path in sorted(paths)]
-    filesystem, path = patiently(pattern.resolve)
-    found = patiently(lambda: filesystem.glob(path, detail=True))
+    filesystem, path = with_retries(pattern.resolve)
+    found = with_retries(lambda: filesystem.glob(path, detail=True))
     return [(pattern.at(match), info) for match, info in sorted(found.items())]
 
 

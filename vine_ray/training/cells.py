@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from vine_ray.storage.failures import patiently
+from vine_ray.storage.failures import with_retries
 from vine_ray.store.card import Cell, Tensors, read_sealed, write_sealed
 from vine_ray.training.recipe import Monitor
 
@@ -49,13 +49,13 @@ def train_cell(
             _LOG.warning("%s %s: resumed after epoch %d", *names, epoch - 1)
         first = False
         if epoch < epochs and time.monotonic() - saved_at >= checkpoint_seconds:
-            patiently(lambda: write_sealed(checkpoint, state()))
+            with_retries(lambda: write_sealed(checkpoint, state()))
             saved_at = time.monotonic()
         report(CellProgress(*names, epoch, epochs, loss))
 
-    if patiently(lambda: read_sealed(target)) is None:
-        monitor = Monitor(patiently(lambda: read_sealed(checkpoint)), epoch_done, cores)
+    if with_retries(lambda: read_sealed(target)) is None:
+        monitor = Monitor(with_retries(lambda: read_sealed(checkpoint)), epoch_done, cores)
         weights = plan.recipe.train(plan.prepared.examples, cell, monitor)
-        patiently(lambda: write_sealed(target, weights))
-    patiently(checkpoint.remove)
+        with_retries(lambda: write_sealed(target, weights))
+    with_retries(checkpoint.remove)
     report(CellProgress(*names, done=True))

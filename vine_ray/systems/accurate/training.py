@@ -18,7 +18,7 @@ from vine_ray.systems.accurate.model import ENCODER_CELL, AccurateSettings, Enco
 from vine_ray.systems.fast.candidate_set import FeatureDropout
 from vine_ray.systems.fast.network import pack_weights
 from vine_ray.systems.fast.training import Examples, FastRecipe
-from vine_ray.systems.transition.nodes import lemma_keys
+from vine_ray.systems.transition.configuration import lemma_keys
 from vine_ray.table.words import Words
 from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded

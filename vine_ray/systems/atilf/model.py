@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Tensors
 from vine_ray.store.model import Model, Prediction
-from vine_ray.systems.transition.nodes import tagged_nodes, with_parse
+from vine_ray.systems.transition.configuration import tagged_nodes, with_parse
 from vine_ray.systems.transition.stages import OVER_A_PARSE
 from vine_ray.systems.transition.trained_stage import TrainedStage
 from vine_ray.table.words import Words

@@ -11,12 +11,12 @@ from vine_ray.arrays import offsets_of
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Cell, Tensors, under
 from vine_ray.systems.transition.classifier import Examples, Weights
+from vine_ray.systems.transition.configuration import tagged_nodes, with_parse
 from vine_ray.systems.transition.examples import (
     check_one_pass,
     report_simplified,
     stage_examples,
 )
-from vine_ray.systems.transition.nodes import tagged_nodes, with_parse
 from vine_ray.systems.transition.stages import OVER_A_PARSE, AtilfSettings
 from vine_ray.training.data import Labelled
 from vine_ray.training.recipe import Monitor, Prepared, Recipe

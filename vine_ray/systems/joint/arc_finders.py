@@ -7,8 +7,8 @@ import numpy as np
 from vine_ray.arrays import Array, owners
 from vine_ray.features.hashing import Index
 from vine_ray.systems.transition import fields as f
+from vine_ray.systems.transition.configuration import keys_of
 from vine_ray.systems.transition.lexicon import FOLDS
-from vine_ray.systems.transition.nodes import keys_of
 from vine_ray.table.mwes import Mwes
 from vine_ray.trees.analysis import Analysis
 from vine_ray.trees.forest import ROOT

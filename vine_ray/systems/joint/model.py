@@ -12,7 +12,7 @@ from vine_ray.store.card import Card, Tensors, unpack_json, within
 from vine_ray.store.model import Model, Prediction
 from vine_ray.systems.joint.arc_finders import ArcCounts, arc_keys, tree_probability
 from vine_ray.systems.transition import fields
-from vine_ray.systems.transition.nodes import tagged_nodes, with_parse, with_tokens
+from vine_ray.systems.transition.configuration import tagged_nodes, with_parse, with_tokens
 from vine_ray.systems.transition.stages import AFTER, BEFORE, PARSER, JointSettings
 from vine_ray.systems.transition.trained_stage import TrainedStage
 from vine_ray.systems.transition.transitions import FIXED_ARC

@@ -15,12 +15,12 @@ from vine_ray.store.card import Card, Cell, Tensors, pack_json, under
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.joint import arc_finders
 from vine_ray.systems.transition.classifier import Examples, Weights
+from vine_ray.systems.transition.configuration import tagged_nodes, with_parse
 from vine_ray.systems.transition.examples import (
     check_one_pass,
     report_simplified,
     stage_examples,
 )
-from vine_ray.systems.transition.nodes import tagged_nodes, with_parse
 from vine_ray.systems.transition.oracle import projective
 from vine_ray.systems.transition.perceptron import train_perceptron
 from vine_ray.systems.transition.stages import AFTER, BEFORE, PARSER, JointSettings

@@ -10,8 +10,8 @@ from vine_ray.errors import UserError
 from vine_ray.store.card import Card, Tensors, under
 from vine_ray.systems.transition import engine, fields, transitions
 from vine_ray.systems.transition.classifier import Examples
+from vine_ray.systems.transition.configuration import with_tokens
 from vine_ray.systems.transition.lexicon import Lexicon, count_bags
-from vine_ray.systems.transition.nodes import with_tokens
 from vine_ray.systems.transition.oracle import derive
 from vine_ray.systems.transition.stages import CATEGORIES, MOVES, RELATIONS, Stage
 from vine_ray.trees.analysis import Analysis, runs

@@ -10,9 +10,9 @@ from vine_ray.formats.conll.reader import parse_text
 from vine_ray.systems.transition import engine
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition import transitions as t
+from vine_ray.systems.transition.configuration import tagged_nodes
 from vine_ray.systems.transition.fields import NONE
 from vine_ray.systems.transition.lexicon import FOLDS, NO_FOLD, WHOLE, Lexicon, count_bags, look_up
-from vine_ray.systems.transition.nodes import tagged_nodes
 from vine_ray.systems.transition.oracle import derive, projective
 from vine_ray.table.words import Words
 from vine_ray.trees.analysis import Analysis, runs

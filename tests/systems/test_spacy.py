@@ -321,7 +321,7 @@ def test_mwes_keep_their_words_when_a_doc_is_retokenised(model, pipeline):
 
 
 def test_the_entry_point_is_light():
-    project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
     target = project["project"]["entry-points"]["spacy_factories"]["vine_ray"]
     check = (
         f"import pkgutil, sys, spacy; pkgutil.resolve_name('{target}');"

@@ -21,7 +21,7 @@ from itertools import chain, repeat
 import ray.data
 import torch
 from tests.faulty import OnGpu
-from vine_ray.cluster import nodes
+from vine_ray.cluster import machines
 from vine_ray.cluster.dataset import annotate_dataset, read_dataset
 from vine_ray.cluster.drivers import choose_driver
 from vine_ray.cluster.runtime import ray_session
@@ -35,9 +35,9 @@ with ray_session():
     annotate_dataset(dataset, sys.argv[1]).write_parquet(sys.argv[2])
     assert read_dataset("in.tar.gz").select_columns("form").count() == dataset.count()
 
-    assert nodes.cluster_size("GPU") == 1 and nodes.usable_gpus() == torch.cuda.is_available()
-    with nodes.announcing_waits("TPU"):
-        nodes.usable_gpus = chain([0], repeat(1)).__next__  # one joins after the first part
+    assert machines.cluster_size("GPU") == 1 and machines.usable_gpus() == torch.cuda.is_available()
+    with machines.announcing_waits("TPU"):
+        machines.usable_gpus = chain([0], repeat(1)).__next__  # one joins after the first part
         job = Job(list_inputs(["in.tar.gz"]), "late", Chain(OnGpu()), Reader(100, True))
         job.run(choose_driver(job, workers=1, use_ray=True))
 """

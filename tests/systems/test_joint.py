@@ -23,7 +23,7 @@ from vine_ray.training.grid import Language, read_grid
 from vine_ray.training.plan import train_here
 from vine_ray.trees.forest import build_forest
 
-JOBS = Path(__file__).parent.parent / "jobs"
+JOBS = Path(__file__).parents[2] / "jobs"
 GRID = {entry.name: entry for entry in read_grid(Location.of(JOBS / "talk.toml"))}
 
 

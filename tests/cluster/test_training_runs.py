@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import ray
 
-from vine_ray.cluster import nodes, training_runs
+from vine_ray.cluster import machines, training_runs
 from vine_ray.cluster.dispatcher import Assignment, Dispatcher
 
 
@@ -15,9 +15,9 @@ def test_only_heavy_cells_take_cores_or_a_gpu_that_joins_later(monkeypatch):
     monkeypatch.setattr(ray, "remote", lambda _: SimpleNamespace(options=lambda: actor))
     monkeypatch.setattr(ray, "get", lambda value: value)
     monkeypatch.setattr(ray, "nodes", lambda: [{"Alive": True, "Resources": {"CPU": 4}}])
-    monkeypatch.setattr(nodes, "on_driver_node", dict)
-    monkeypatch.setattr(nodes, "has_dedicated_head", bool)
-    monkeypatch.setattr(nodes, "usable_gpus", lambda: gpus)
+    monkeypatch.setattr(machines, "on_driver_node", dict)
+    monkeypatch.setattr(machines, "has_dedicated_head", bool)
+    monkeypatch.setattr(machines, "usable_gpus", lambda: gpus)
 
     class Runs(training_runs.Runs):
         def _start(self, resources):
