@@ -80,7 +80,7 @@ def test_an_mwe_is_not_in_the_lexicon_of_the_only_sentence_that_has_it():
         return sentence(f"{verb} {verb} VERB 0 root 1:LVC", f"{noun} {noun} NOUN 1 obj 1")
 
     train = Labelled(analysed(pair("take", "walk") * 2 + pair("pay", "visit"))[0].table)
-    learner = LearningFeaturiser(train, FastSettings(), ["lexicon"])
+    learner = LearningFeaturiser(train, FastSettings())
     candidates = learner(train.words, train.forest)
     assert candidates.matches.words.tolist() == [0, 1, 2, 3]
     assert (candidates.match_codes[0] == code_of(np.array(0), np.array(1), np.array(0))).all()

@@ -1,5 +1,6 @@
-"""Feature keys. A template such as "upos head.lemma" joins attributes of a word and its kin."""
+"""Apply templates (see `templates.py`) to words and their relatives: each feature is a key."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from zlib import crc32
@@ -7,25 +8,24 @@ from zlib import crc32
 import numpy as np
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.features.attributes import CHILDREN, MORPHOLOGY, Attribute
+from vine_ray.features.attributes import Attribute
 from vine_ray.features.hashing import mix
+from vine_ray.features.templates import paths_of
 
 _BLOCK_KEYS = 250_000
 
 
 @cache
 def _compile(templates: tuple[str, ...]) -> tuple[list[tuple[str, str]], Array, Array]:
-    """Templates that differ only in a number (child0, child1) make one bag of features."""
-    split = [[part.rpartition(".")[::2] for part in template.split()] for template in templates]
+    """The distinct (relative, attribute) pairs, which of them each template uses, and its seed."""
+    paths = list(map(paths_of, templates))
+    split = [[(".".join(path[:-1]), path[-1]) for path in template] for template in paths]
     parts = list(dict.fromkeys(part for template in split for part in template))
     uses = np.full((len(templates), max(map(len, split))), -1)
     for row, template in zip(uses, split, strict=True):
         row[: len(template)] = [parts.index(part) for part in template]
-    bags = list(templates)
-    for number in range(max(CHILDREN, MORPHOLOGY)):
-        bags = [
-            bag.replace(f"child{number}", "child").replace(f"feat{number}", "feat") for bag in bags
-        ]
+    # Templates that differ only in a number (child0, child1) share a seed, so order is ignored.
+    bags = [re.sub(r"(child|feat)\d", r"\1", name.replace("+", " ")) for name in templates]
     return parts, uses, np.array([crc32(bag.encode()) for bag in bags], np.int64)
 
 

@@ -20,7 +20,7 @@ from vine_ray.systems.fast.candidates import Candidates
 from vine_ray.systems.fast.model import FastModel
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import bags_of
-from vine_ray.systems.fast.settings import FastSettings, recalls_training
+from vine_ray.systems.fast.settings import FastSettings
 from vine_ray.table.schema import column_of, lists_of
 from vine_ray.table.words import Words
 from vine_ray.trees.crf import IMPOSSIBLE, SCORES, marginals
@@ -169,7 +169,7 @@ class AccurateModel(FastModel):
                 assert network.dense is not None
                 projected[found] = network.dense(vectors)
         flag = np.full((len(rows), 1), self._features + 1, np.int32)
-        seen = rows, np.hstack([rows * ~recalls_training(self.settings), flag])
+        seen = rows, np.hstack([rows * ~self.featuriser.templates.recalls_training, flag])
         seeing, blind = (
             network(*bags_of(shown), forest.head, projected)
             for network, shown, projected in zip(networks, seen, inputs, strict=True)

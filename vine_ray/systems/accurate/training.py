@@ -15,7 +15,6 @@ from vine_ray.features.layers import dropout
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Cell, Tensors, pack_json
 from vine_ray.systems.accurate.model import ENCODER_CELL, AccurateSettings, EncoderScorers
-from vine_ray.systems.fast.candidate_set import FeatureDropout
 from vine_ray.systems.fast.network import pack_weights
 from vine_ray.systems.fast.training import Examples, FastRecipe
 from vine_ray.systems.transition.configuration import lemma_keys
@@ -43,7 +42,7 @@ class AccurateRecipe(FastRecipe):
 
     @classmethod
     def other_inputs(cls, settings: AccurateSettings) -> list[str]:
-        checksums = []
+        checksums = super().other_inputs(settings)
         for path in sorted(Path(settings.encoder).glob("*")):
             if path.suffix in (".safetensors", ".bin", ".json", ".txt", ".model"):
                 with path.open("rb") as file:
@@ -88,7 +87,7 @@ class AccurateRecipe(FastRecipe):
         sample = cache[np.flatnonzero(windows.word >= 0)[:: len(cache) // 20_000 + 1]].float()
         scorers.centre, scorers.spread = sample.mean(0), sample.std(0, correction=0).clamp(min=1e-3)
         scorers.top.to(encoder.device)
-        gold, hide = train.gold(cell.categories), FeatureDropout(settings, examples.features)
+        gold = train.gold(cell.categories)
 
         def lower(pieces: Array, _: Array) -> Tensor:
             return cache[torch.from_numpy(pieces)].to(encoder.device)
@@ -112,7 +111,7 @@ class AccurateRecipe(FastRecipe):
             batch = np.flatnonzero(np.isin(windows.sentence, sentences))  # all of a long sentence
             vectors = scorers.vectors(windows, batch, lower, train.words[words])[1]
             for network, blind_share in ((scorers.seeing, 0.0), (scorers.blind, 1.0)):
-                rows = hide(train.rows[words], forest, blind_share)
+                rows = examples.hide(train.rows[words], forest, blind_share)
                 scores = train.scores(network, forest, words, rows, dropout(vectors, 0.2))
                 total = total + crf_loss(scores, forest, gold[words])
             return total

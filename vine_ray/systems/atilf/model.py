@@ -21,7 +21,7 @@ class AtilfModel(Model):
         self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
     ) -> None:
         super().__init__(card, tables, members, vectors)
-        self.stage = TrainedStage(OVER_A_PARSE, card.categories, tables, members)
+        self.stage = TrainedStage(OVER_A_PARSE, card, tables, members)
 
     def predict(self, words: Words, forest: Forest) -> Prediction:
         nodes = with_parse(tagged_nodes(words), forest.head, words["deprel"])

@@ -34,6 +34,10 @@ class AtilfRecipe(Recipe):
         check_one_pass(card)
         self.settings = AtilfSettings(**card.settings)
 
+    @classmethod
+    def other_inputs(cls, settings: AtilfSettings) -> list[str]:
+        return list(OVER_A_PARSE.features().values())
+
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
         mwes = train.mwes.in_categories(self.card.categories)
         gold, counts = replace(Analysis.of(train.words), mwes=mwes), Counter[str]()

@@ -13,8 +13,8 @@ from vine_ray.systems.fast.candidates import Candidates
 from vine_ray.systems.fast.model import dense_inputs
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import bags_of
-from vine_ray.systems.fast.settings import FastSettings, recalls_training
-from vine_ray.systems.fast.templates import GROUPS
+from vine_ray.systems.fast.settings import FastSettings
+from vine_ray.systems.fast.templates import ModelTemplates
 from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled
 from vine_ray.trees import crf
@@ -85,13 +85,9 @@ class CandidateSet:
 class FeatureDropout:
     """Hides single features; and in some sentences all that recalls training, as if new."""
 
-    def __init__(self, settings: FastSettings, features: int) -> None:
-        shares = [
-            _FEATURE_DROPOUT.get(group, settings.feature_dropout)
-            for group in settings.groups
-            for _ in GROUPS[group]
-        ]
-        self._shares, self._recalls = np.array(shares, np.float32), recalls_training(settings)
+    def __init__(self, settings: FastSettings, templates: ModelTemplates, features: int) -> None:
+        shares = [_FEATURE_DROPOUT.get(name, settings.feature_dropout) for name in templates.group]
+        self._shares, self._recalls = np.array(shares, np.float32), templates.recalls_training
         self._flag = np.int32(features + 1)
 
     def __call__(self, rows: Array, forest: Forest, blind_share: float) -> Array:

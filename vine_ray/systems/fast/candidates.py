@@ -16,13 +16,13 @@ from vine_ray.features.counts import CATEGORY_SHIFT, RATE_BITS, Tally, code_of
 from vine_ray.features.hashing import Index
 from vine_ray.features.keys import feature_keys, key_blocks, values_at
 from vine_ray.lexicon.matcher import Entries, Matcher, Matches, rarest_first
-from vine_ray.systems.fast import templates
 from vine_ray.systems.fast.match_features import (
     describe_matches,
     entry_keys,
     match_attributes,
     take_matches,
 )
+from vine_ray.systems.fast.templates import ModelTemplates
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import ROOT, Forest
 
@@ -42,9 +42,9 @@ class Candidates:
 
 
 class Featuriser:
-    def __init__(self, tables: dict[str, Array], groups: Sequence[str]) -> None:
+    def __init__(self, tables: dict[str, Array], without: Sequence[str]) -> None:
         self.tables = tables
-        self.templates = tuple(each for group in groups for each in templates.GROUPS[group])
+        self.templates = ModelTemplates.of(tables, without)
         self._listed = Entries(np.zeros(1, np.int64), np.zeros(0, np.int64))
         self._listed_categories = np.zeros(0, np.int64)
         self._tallies: dict[str, Tally] = {}
@@ -76,14 +76,14 @@ class Featuriser:
         attributes |= match_attributes(matches, codes, facts, len(words))
 
         chosen = np.zeros(len(words) + 1, bool)
-        chosen[:-1] = self._gate(key_blocks(templates.GATE, attributes, everything))
+        chosen[:-1] = self._gate(key_blocks(self.templates.gate, attributes, everything))
         chosen[matches.arcs] = True
         chosen[forest.head[chosen[:-1]]] = chosen[matches.words] = True
         kept = np.flatnonzero(chosen[:-1])
         places = relatives(forest, kept)
         attributes |= self._arc_attributes(attributes, places, len(words))
 
-        rows = self._rows(key_blocks(self.templates, attributes, places), len(kept))
+        rows = self._rows(key_blocks(self.templates.network, attributes, places), len(kept))
         chosen[ROOT] = self.tables["joins_roots"][0]  # else no score was ever learnt for that
         cut = ~chosen[places["head"]]
         return Candidates(
@@ -114,14 +114,14 @@ class Featuriser:
         # German writes the same MWE as one word or as two: aufnehmen, and nehmen ... auf.
         alone = of("spelling", "")
         joined = alone * of("shift", "head") + of("spelling", "head")
-        keys = feature_keys(tuple(templates.ARC_TALLIES.values()), attributes, places)
+        keys = feature_keys(tuple(self.templates.arc_counts.values()), attributes, places)
         codes = self._arc_counts(
             np.vstack([keys, joined + (places["head"] == ROOT), alone]), places[""]
         )
         position = np.full(size, -1, np.int32)
         position[places[""]] = np.arange(len(alone))
         found: dict[str, Attribute] = {}
-        for name, row in zip((*templates.ARC_TALLIES, "joined", "alone"), codes, strict=True):
+        for name, row in zip((*self.templates.arc_counts, "joined", "alone"), codes, strict=True):
             found |= _tally_attributes(name, (position, row))
         return found
 
@@ -142,7 +142,7 @@ class Featuriser:
         return np.asarray(totals > self.tables["gate_threshold"])
 
     def _rows(self, blocks: Iterable[Array], size: int) -> Array:
-        rows, start = np.zeros((size, len(self.templates)), np.int32), 0
+        rows, start = np.zeros((size, len(self.templates.network)), np.int32), 0
         for keys in blocks:
             self._features.number_columns(keys, rows[start:])
             start += keys.shape[1]

@@ -1,7 +1,7 @@
 """Learn the `fast` preset's lexicon, counts, gate and feature vocabulary."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from vine_ray.store.card import pack_json
 from vine_ray.systems.fast.candidates import Candidates, Featuriser
 from vine_ray.systems.fast.match_features import match_labels, span_patterns
 from vine_ray.systems.fast.settings import FastSettings
+from vine_ray.systems.fast.templates import current_templates
 from vine_ray.training.data import Labelled
 from vine_ray.trees.encoding import ARC, NODE, encode_extended
 from vine_ray.trees.forest import ROOT
@@ -25,8 +26,9 @@ _GATE_FEATURES, _GATE_EPOCHS, _GATE_STEP = 30_000, 3, 0.12
 class LearningFeaturiser(Featuriser):
     """Calling it on its corpus fills `tables`. No word's features use its own sentence's labels."""
 
-    def __init__(self, train: Labelled, settings: FastSettings, groups: Sequence[str]) -> None:
-        super().__init__(_lexicon(train), groups)
+    def __init__(self, train: Labelled, settings: FastSettings) -> None:
+        tables = _lexicon(train) | {"templates": pack_json(current_templates())}
+        super().__init__(tables, settings.without)
         self._train, self._settings = train, settings
         labels = encode_extended(train.forest, train.mwes)
         self._node, self._arc = (_category_of(labels & bit) for bit in (NODE, ARC))

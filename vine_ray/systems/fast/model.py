@@ -31,7 +31,7 @@ class FastModel(Model):
     ) -> None:
         super().__init__(card, tables, members, vectors)
         self.settings = self.settings_class(**card.settings)
-        self.featuriser = Featuriser(tables, self.settings.groups)
+        self.featuriser = Featuriser(tables, self.settings.without)
         labels = unpack_json(tables["labels"])
         self._in_data = tuple(labels["categories"])
         self.propose = Proposer(tables, self._in_data, card.categories, labels["parallel"])

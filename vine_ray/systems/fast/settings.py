@@ -2,11 +2,7 @@
 
 from typing import Annotated
 
-import numpy as np
-from pydantic import BaseModel, BeforeValidator, Field, field_validator
-
-from vine_ray.arrays import Array
-from vine_ray.systems.fast.templates import GROUPS
+from pydantic import BaseModel, BeforeValidator, Field
 
 CONTEXT = "context"
 Names = Annotated[list[str], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)]
@@ -24,22 +20,3 @@ class FastSettings(BaseModel, extra="forbid"):
     min_count: int = Field(3, ge=1)
     gate: float = Field(0.015, gt=0, lt=1)  # the chance below which a word is not scored
     without: Names = []  # groups of features to leave out
-
-    @field_validator("without")
-    @classmethod
-    def _known_groups(cls, names: list[str]) -> list[str]:
-        if set(names) - {*GROUPS, CONTEXT} or set(names) >= set(GROUPS):
-            raise ValueError(f"choose some of {', '.join([*GROUPS, CONTEXT])}")
-        return names
-
-    @property
-    def groups(self) -> list[str]:
-        return [group for group in GROUPS if group not in self.without]
-
-
-def recalls_training(settings: FastSettings) -> Array:
-    """For each template, whether it tells that this very MWE was seen."""
-    whole = ("pair_", "affix_", "alone_", "joined_")
-    return np.array(
-        [g == "lexicon" or name.startswith(whole) for g in settings.groups for name in GROUPS[g]]
-    )

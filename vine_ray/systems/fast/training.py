@@ -1,8 +1,9 @@
 """Train the `fast` preset's networks."""
 
 import copy
+import json
 from dataclasses import dataclass, replace
-from typing import ClassVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -10,9 +11,10 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel
 
 from vine_ray.arrays import Array
+from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Seen
 from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Cell, Tensors
+from vine_ray.store.card import Card, Cell, Tensors
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.fast.candidate_set import CandidateSet, FeatureDropout
 from vine_ray.systems.fast.candidates import Candidates, Featuriser
@@ -20,7 +22,8 @@ from vine_ray.systems.fast.decision import tune_decision
 from vine_ray.systems.fast.feature_tables import LearningFeaturiser, selection_tables
 from vine_ray.systems.fast.model import FastModel
 from vine_ray.systems.fast.network import FastNetwork, pack_weights
-from vine_ray.systems.fast.settings import FastSettings
+from vine_ray.systems.fast.settings import CONTEXT, FastSettings
+from vine_ray.systems.fast.templates import GROUPS, current_templates
 from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded
 from vine_ray.training.recipe import Assessment, Monitor, Prepared, Recipe
@@ -37,6 +40,7 @@ class Examples:
     train: CandidateSet
     dev: CandidateSet | None
     features: int
+    hide: FeatureDropout
 
 
 @dataclass(kw_only=True)
@@ -69,15 +73,28 @@ class _Learner(nn.Module):
 class FastRecipe(Recipe):
     settings_class: ClassVar[type[FastSettings]] = FastSettings
 
+    def __init__(self, card: Card) -> None:
+        super().__init__(card)
+        self.settings = self.settings_class(**card.settings)
+        without, known = set(self.settings.without), [*GROUPS, CONTEXT]
+        if without - set(known) or without >= set(GROUPS):
+            raise UserError(
+                f"Settings of {card.language}: without: choose some of {', '.join(known)}"
+            )
+
+    @classmethod
+    def other_inputs(cls, settings: Any) -> list[str]:
+        return [json.dumps(current_templates())]
+
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
-        settings = self.settings_class(**self.card.settings)
-        learner = LearningFeaturiser(train, settings, settings.groups)
+        learner = LearningFeaturiser(train, self.settings)
         candidates = learner(train.words, train.forest)
         tables = learner.tables | selection_tables(train, candidates)
         features = len(tables["feature_keys"])
-        examples = Examples(CandidateSet.of(train, candidates, vectors), None, features)
+        hide = FeatureDropout(self.settings, learner.templates, features)
+        examples = Examples(CandidateSet.of(train, candidates, vectors), None, features, hide)
         if dev is not None:
-            candidates = Featuriser(tables, settings.groups)(dev.words, dev.forest)
+            candidates = Featuriser(tables, self.settings.without)(dev.words, dev.forest)
             examples = replace(examples, dev=CandidateSet.of(dev, candidates, vectors))
         return _Prepared(tables, examples, dev, candidates=candidates)
 
@@ -87,8 +104,8 @@ class FastRecipe(Recipe):
         return np.tile(fold == seed % _FOLDS, self.card.readings)
 
     def train(self, examples: Examples, cell: Cell, monitor: Monitor) -> Tensors:
-        settings, train = self.settings_class(**self.card.settings), examples.train
-        gold, hide = train.gold(cell.categories), FeatureDropout(settings, examples.features)
+        settings, train = self.settings, examples.train
+        gold = train.gold(cell.categories)
         learnt, dev = np.diff(train.forest.offsets) > 0, examples.dev or train
         judged = np.ones(len(dev.forest.offsets) - 1, bool)
         if examples.dev is None:
@@ -98,7 +115,7 @@ class FastRecipe(Recipe):
 
         def loss_of(sentences: Array) -> torch.Tensor:
             forest, words = train.forest.select(sentences)
-            rows = hide(train.rows[words], forest, settings.blind)
+            rows = examples.hide(train.rows[words], forest, settings.blind)
             return crf_loss(train.scores(learner.network, forest, words, rows), forest, gold[words])
 
         def after_epoch(epoch: int) -> None:

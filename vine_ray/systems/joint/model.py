@@ -35,7 +35,7 @@ class JointModel(Model):
         super().__init__(card, tables, members, vectors)
         self.settings = JointSettings(**card.settings)
         self.stages = {
-            name: TrainedStage(stage, card.categories, tables, members)
+            name: TrainedStage(stage, card, tables, members)
             for name, stage in self.settings.stages().items()
         }
         self.about = unpack_json(tables["about"])

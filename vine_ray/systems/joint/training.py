@@ -51,6 +51,10 @@ class JointRecipe(Recipe):
         check_one_pass(card)
         self.settings = JointSettings(**card.settings)
 
+    @classmethod
+    def other_inputs(cls, settings: JointSettings) -> list[str]:
+        return [text for stage in settings.stages().values() for text in stage.features().values()]
+
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
         settings, counts, tagged = self.settings, Counter[str](), tagged_nodes(train.words)
         mwes = train.mwes.in_categories(self.card.categories)

@@ -6,9 +6,9 @@ from vine_ray.arrays import Array, kernel, offsets_of
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition import transitions as t
 from vine_ray.systems.transition.classifier import Classifier, best_class
-from vine_ray.systems.transition.features import MAX_VALUES, extract, observe, observe_move
+from vine_ray.systems.transition.features import extract, observe, observe_move
 from vine_ray.systems.transition.lexicon import FOLDS, NO_FOLD, Lexicon
-from vine_ray.systems.transition.templates import Templates
+from vine_ray.systems.transition.templates import MAX_VALUES, Templates
 from vine_ray.table.mwes import Mwes
 
 # A step: the moves that were legal, the transition taken, and the top lexical unit afterwards.

@@ -7,13 +7,14 @@ import numpy as np
 
 from vine_ray.arrays import Array, owners
 from vine_ray.errors import UserError
-from vine_ray.store.card import Card, Tensors, under
+from vine_ray.store.card import Card, Tensors, pack_json, under
 from vine_ray.systems.transition import engine, fields, transitions
 from vine_ray.systems.transition.classifier import Examples
 from vine_ray.systems.transition.configuration import with_tokens
 from vine_ray.systems.transition.lexicon import Lexicon, count_bags
 from vine_ray.systems.transition.oracle import derive
 from vine_ray.systems.transition.stages import CATEGORIES, MOVES, RELATIONS, Stage
+from vine_ray.systems.transition.templates import compiled
 from vine_ray.trees.analysis import Analysis, runs
 
 _LOG = logging.getLogger(__name__)
@@ -46,13 +47,14 @@ def stage_examples(
     unused = optional & ~int(np.bitwise_or.reduce(1 << move))
     system, legal = stage.system & ~unused, steps[:, engine.LEGAL] & ~unused
     tables = {"system": np.array([system]), "bags": bags, "status": status}
+    tables["templates"] = pack_json(stage.features())
     lexicon, examples = Lexicon.of(bags, status), {}
     for decision, wanted in (
         (MOVES, legal & legal - 1 > 0),
         (RELATIONS, 1 << move & transitions.ARCS > 0),
         (CATEGORIES, 1 << move & engine.WITH_CATEGORY > 0),
     ):
-        templates = stage.templates(decision)
+        templates = compiled(stage.features()[decision])
         keys = engine.replay(system, nodes.copy(), gold.offsets, lexicon, templates, steps, wanted)
         if decision == MOVES:
             answer, allowed = move[wanted], legal[wanted]

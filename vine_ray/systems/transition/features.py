@@ -7,10 +7,9 @@ from vine_ray.features.hashing import mix
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition.fields import NONE
 from vine_ray.systems.transition.lexicon import PART, WHOLE, Lexicon, look_up
-from vine_ray.systems.transition.templates import Templates
+from vine_ray.systems.transition.templates import WIDTH, Templates
 from vine_ray.systems.transition.transitions import COMPLETE, LEFT_ARC, MERGE_F
 
-MAX_VALUES = 512
 _LOOK_AHEAD = 25
 _SIBLINGS, _GRANDCHILD, _GRANDPARENT = -2, -3, -4
 
@@ -70,7 +69,7 @@ def extract(
         values[index] = registers[field] if source == NONE else nodes[values[source], field]
     for index in range(len(parts)):
         key = seeds[index]
-        for part in range(4):
+        for part in range(WIDTH):
             key = key * 0x2545F4914F6CDD1D + values[np.uint64(parts[index, part])]
         keys[index] = mix(key, 0) >> 32
 

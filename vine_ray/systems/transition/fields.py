@@ -83,3 +83,7 @@ IS_VERB, IS_CONTENT, IS_BOUNDARY, IS_MARKER, IS_PUNCTUATION = 1, 2, 4, 8, 16
     CHILD,
     REGISTERS,
 ) = range(24)
+
+# Those that hold a word, so that a template's path can go on from them.
+WORD_REGISTERS = {B0, S0, L0, PARTNER, PARENT, CHILD}
+WORD_FIELDS = {*range(PREVIOUS, RELATION), *range(LEFT, LEFT_SET), *range(EDGE, SIZE)}

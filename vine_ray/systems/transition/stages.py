@@ -20,9 +20,10 @@ class Stage:
     move_features: str
     relation_features: str = templates.RELATIONS
 
-    def templates(self, decision: str) -> templates.Templates:
+    def features(self) -> dict[str, str]:
+        """The templates of each decision, as training saves them."""
         texts = self.move_features, self.relation_features, templates.CATEGORIES
-        return templates.compiled(texts[DECISIONS.index(decision)])
+        return dict(zip(DECISIONS, texts, strict=True))
 
 
 _LEXICAL_ALONE = templates.LEXICAL + templates.WAITING + templates.WORDS

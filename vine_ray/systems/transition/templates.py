@@ -1,7 +1,7 @@
-"""The feature templates. Saved models depend on them.
+"""The features that a new transition model gets, in the language of `features/templates.py`.
 
-A template joins up to four values with `+`. A value is a register and then fields to follow, as
-named in `fields.py`: `s0.left.relation` is the relation of the top word's leftmost dependent.
+A path is a register and then fields to follow, as named in `fields.py`: `s0.left.relation` is the
+relation of the top word's leftmost dependent. A template joins up to four.
 """
 
 from functools import cache
@@ -12,9 +12,12 @@ import pyarrow as pa
 
 from vine_ray.arrays import Array
 from vine_ray.features.hashing import hash_strings
+from vine_ray.features.templates import paths_of, templates_in
+from vine_ray.store.checks import require
 from vine_ray.systems.transition import fields
 
-_WIDTH = 4
+WIDTH = 4
+MAX_VALUES = 512  # the engine's room for values, and for each template's key and row
 _SHORT_FOR = {
     "s1": "s0.below",
     "s2": "s0.below.below",
@@ -141,13 +144,17 @@ class Templates(NamedTuple):
 def compiled(text: str) -> Templates:
     values: dict[tuple[int, int], int] = {}
 
-    def position(value: str) -> int:
-        start, *path = value.split(".")
-        found = fields.NONE
-        for name in [*_SHORT_FOR.get(start, start).split("."), *path]:
-            found = values.setdefault((found, getattr(fields, name.upper())), len(values))
+    def position(path: list[str]) -> int:
+        register, *steps = *_SHORT_FOR.get(path[0], path[0]).split("."), *path[1:]
+        field, links = vars(fields)[register.upper()], fields.WORD_REGISTERS
+        found = values.setdefault((fields.NONE, field), len(values))
+        for name in steps:
+            require(field in links, f"{'.'.join(path)}, which follows what is not a word")
+            field, links = vars(fields)[name.upper()], fields.WORD_FIELDS
+            found = values.setdefault((found, field), len(values))
         return found
 
-    names = list(dict.fromkeys(text.split()))
-    parts = [[position(value) for value in (name.split("+") * _WIDTH)[:_WIDTH]] for name in names]
+    names = templates_in(text)
+    parts = [[position(path) for path in (paths_of(name) * WIDTH)[:WIDTH]] for name in names]
+    require(max(len(values), 2 * len(names)) <= MAX_VALUES, "the number of templates")
     return Templates(np.array(list(values)), np.array(parts), hash_strings(pa.array(names)))

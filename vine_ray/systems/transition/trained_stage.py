@@ -5,24 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from vine_ray.arrays import Array
-from vine_ray.store.card import Tensors, within
+from vine_ray.features.templates import format_1_templates
+from vine_ray.store.card import Card, Tensors, unpack_json, within
 from vine_ray.systems.transition import engine
 from vine_ray.systems.transition.classifier import Classifier, Weights
 from vine_ray.systems.transition.lexicon import Lexicon
 from vine_ray.systems.transition.stages import DECISIONS, Stage
+from vine_ray.systems.transition.templates import compiled
 from vine_ray.table.mwes import Mwes
 
 
 class TrainedStage:
     def __init__(
-        self, stage: Stage, categories: tuple[str, ...], tables: Tensors, members: Sequence[Tensors]
+        self, stage: Stage, card: Card, tables: Tensors, members: Sequence[Tensors]
     ) -> None:
         own = within(stage.name, tables)
-        self.categories, self.system = categories, int(own["system"][0])
+        self.categories, self.system = card.categories, int(own["system"][0])
         self.lexicon = Lexicon.of(own["bags"], own["status"])
+        features = unpack_json(own["templates"]) if "templates" in own else _format_1(stage, card)
         self.classifiers = [
             Classifier.of(
-                stage.templates(decision),
+                compiled(features[decision]),
                 [Weights(**within(f"{stage.name}/{decision}", member)) for member in members],
                 own[decision],
             )
@@ -34,3 +37,12 @@ class TrainedStage:
         offsets = np.array(offsets, np.int64)
         steps = engine.parse(self.system, nodes, offsets, self.lexicon, *self.classifiers)
         return engine.built_mwes(nodes, steps, self.categories)
+
+
+def _format_1(stage: Stage, card: Card) -> dict[str, str]:
+    """Each decision had the blocks of templates whose conditions its settings met."""
+    settings = card.settings.items()
+    return {
+        decision: " ".join(each["templates"] for each in blocks if each["when"].items() <= settings)
+        for decision, blocks in format_1_templates(stage.name).items()
+    }
