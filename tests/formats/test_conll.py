@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from tests.helpers import HEADER, sentence
 from vine_ray.errors import UserError
+from vine_ray.formats.conll.context import text_pieces
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.conll.writer import render_text
-from vine_ray.formats.files import text_pieces
 from vine_ray.formats.parquet import adopt, open_parquet, read_rows
 from vine_ray.formats.reading import read_corpus
 from vine_ray.formats.writing import serialise

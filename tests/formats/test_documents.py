@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import unicodedata
+from collections import namedtuple
 from datetime import date
 
 import numpy as np
@@ -18,12 +19,14 @@ from vine_ray.formats.documents import decoding, files, sheets
 from vine_ray.formats.documents.fields import with_fields
 from vine_ray.formats.documents.passages import Vocabulary, passages
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
+from vine_ray.formats.documents.table import documents_in
 from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.listing import find_sources
 from vine_ray.storage.locations import Location
 from vine_ray.table.normal import normal
 
 CATEGORIES = ["VID", "IRV", "LVC.full"]
+Batch = namedtuple("Batch", "documents fields")
 
 
 def decoded(data, language=""):
@@ -65,7 +68,8 @@ def test_notes_beside_the_documents_are_skipped_and_named(save, tmp_path):
 def batches(location, part_words=1000):
     [source] = find_sources([location])
     with location.open() as stream:
-        return [batch for _, batch in DocumentReader(part_words, False).pieces(stream, source)]
+        pieces = DocumentReader(part_words, False).pieces(stream, source)
+        return [Batch(*documents_in(table)) for table, _ in pieces]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import vine_ray
 from tests.helpers import sentence
 from vine_ray.errors import UserError
-from vine_ray.formats import files, parquet, parts, reading
+from vine_ray.formats import parquet, parts, reading
 from vine_ray.formats.conll.writer import render_text
 from vine_ray.formats.layouts.names import has_words
 from vine_ray.formats.layouts.token_rows import whole_sentences
@@ -192,7 +192,7 @@ def test_empty_row_groups(tmp_path):
 
 @pytest.mark.parametrize("repeats", [True, False])
 def test_long_strings_make_smaller_parts(tmp_path, monkeypatch, repeats):
-    for module in (parquet, parts, files):
+    for module in (parquet, parts):
         monkeypatch.setattr(module, "BATCH_BYTES", 100_000)
     rows = [{**WALK, "page": f"{0 if repeats else n:10000}"} for n in range(200)]
     pq.write_table(pa.Table.from_pylist(rows), path := tmp_path / "in.parquet", compression="zstd")

@@ -1,21 +1,17 @@
-"""Open a corpus file, take it in pieces, and say what is wrong with one that is no corpus."""
+"""Open a corpus file, and say what is wrong with one that is no corpus."""
 
-import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vine_ray.errors import UserError
-from vine_ray.formats.conll.context import Context, pieces
+from vine_ray.formats.conll.context import Context
 from vine_ray.formats.conll.reader import parse_text
-from vine_ray.formats.layouts.names import has_token_rows
-from vine_ray.formats.layouts.token_rows import whole_sentences
-from vine_ray.formats.parquet import BATCH_BYTES, open_parquet, read_rows, row_bytes
+from vine_ray.formats.parquet import open_parquet
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import count_words
 
@@ -54,37 +50,6 @@ def parquet_at(
         filesystem, path = location.resolve()
         with filesystem.open(path, "rb", cache_type="none") as stream:
             yield open_parquet(stream, peek=peek)
-
-
-def parquet_pieces(
-    location: Location, names: Mapping[str, str], words: int
-) -> Iterator[tuple[pa.Table, int]]:
-    """Whole sentences as they are stored, about `words` at a time, with each piece's first row."""
-    with parquet_at(location, peek=True) as file:
-        metadata, step = file.metadata, min(words, BATCH_BYTES / (row_bytes(file) or 1))
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        if group.num_rows:
-            share = min(words / most_values(group), BATCH_BYTES / (group.total_byte_size or 1))
-            step = min(step, group.num_rows * share) if share < 1 else step
-    with parquet_at(location) as file:
-        tables, row = read_rows(file, 0, metadata.num_rows, math.ceil(step)), 0
-        if has_token_rows(file.schema_arrow, names):
-            tables = whole_sentences(tables, names, math.ceil(step))
-        for table in tables:
-            yield table, row
-            row += len(table)
-
-
-def most_values(group: pq.RowGroupMetaData) -> int:
-    """The length of a row group's longest column, which in a parsed corpus is its words."""
-    return int(max(group.column(index).num_values for index in range(group.num_columns)))
-
-
-def text_pieces(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, Context]]:
-    context = Context()
-    for data in pieces(stream, size):
-        yield data, context
-        context = context.after(data)
 
 
 def parse_piece(data: bytes, location: Location, context: Context, *, labels: bool) -> pa.Table:

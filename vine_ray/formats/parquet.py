@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from vine_ray.arrays import offsets_of
 from vine_ray.errors import UserError
 from vine_ray.formats.layouts.inline_tokens import without_inline_tokens
-from vine_ray.formats.layouts.names import has_token_rows, is_list, our_names
+from vine_ray.formats.layouts.names import has_token_rows, is_list, our_columns
 from vine_ray.formats.layouts.token_rows import as_sentences
 from vine_ray.formats.layouts.values import as_conllu_fields, named_tags, rooted_heads
 from vine_ray.table.schema import (
@@ -20,7 +20,6 @@ from vine_ray.table.schema import (
     NAMES,
     SCHEMA,
     STRING_FIELDS,
-    column_of,
     lengths_of,
     lists_of,
     plain_schema,
@@ -51,8 +50,7 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq
     version = (metadata.metadata or {}).get(_VERSION_KEY)
     if version is not None and int(version) > FORMAT_VERSION:
         raise UserError(f"written in format {int(version)} by a newer vine-ray: upgrade to read it")
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    if peek or any(group.total_byte_size > BATCH_BYTES for group in groups):
+    if peek or any(group.total_byte_size > BATCH_BYTES for group in row_groups(metadata)):
         buffer = 1 << 16 if peek else 8 << 20
         return pq.ParquetFile(stream, metadata=metadata, buffer_size=buffer, pre_buffer=False)
     encoded = [
@@ -61,6 +59,11 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq
         if column.path.partition(".")[0] in STRING_FIELDS and column.physical_type == "BYTE_ARRAY"
     ]
     return pq.ParquetFile(stream, metadata=metadata, read_dictionary=encoded, pre_buffer=True)
+
+
+def row_groups(metadata: pq.FileMetaData) -> Iterator[pq.RowGroupMetaData]:
+    """Those that are not empty."""
+    return (g for g in map(metadata.row_group, range(metadata.num_row_groups)) if g.num_rows)
 
 
 def row_bytes(file: pq.ParquetFile) -> float:
@@ -77,6 +80,8 @@ def read_rows(
     file: pq.ParquetFile, start: int, stop: int, batch_rows: int = _ROW_GROUP_SENTENCES
 ) -> Iterator[pa.Table]:
     """Rows `start` to `stop` as they are stored, without holding a huge row group whole."""
+    if not file.metadata.num_rows:
+        yield file.schema_arrow.empty_table()
     first = 0
     for group in range(file.num_row_groups):
         rows = file.metadata.row_group(group).num_rows
@@ -129,10 +134,9 @@ def adopt(
 ) -> pa.Table:
     """Any table of sentences as the sentence table. `names` maps our column names to its own."""
     names = names or {}
-    ours = our_names(table.schema, names)
-    given = {new: column_of(table, old) for new, old in zip(ours, table.column_names, strict=True)}
+    given = our_columns(table, names)
     foreign = "text_columns" not in given
-    for new, old in zip(ours, table.column_names, strict=True):
+    for new, old in zip(given, table.column_names, strict=True):
         if new in ("upos", "xpos", "deprel"):
             given[new] = named_tags(given[new], old, table.schema)
     if not labels:

@@ -1,39 +1,38 @@
-"""Cut input files into parts that workers can read on their own."""
+"""Cut input files into parts that workers can read on their own.
+
+A part is a whole small file, a range of a plain text file's bytes, or a range of Parquet's rows.
+What can only be read from its start is a feed, which one worker unrolls into parts.
+"""
 
 import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
-from typing import IO, Any
+from itertools import chain, count, pairwise
+from typing import IO, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vine_ray.errors import UserError
-from vine_ray.formats.conll.context import MAX_BLOCK_BYTES, Context, endless_block, sentence_end
-from vine_ray.formats.files import (
-    most_values,
-    parquet_at,
-    parquet_pieces,
-    parse_piece,
-    text_pieces,
-)
+from vine_ray.formats.conll.context import Context, survey, text_pieces
+from vine_ray.formats.files import parquet_at, parse_piece
 from vine_ray.formats.layouts.hive import with_partitions
 from vine_ray.formats.layouts.names import has_token_rows
-from vine_ray.formats.parquet import BATCH_BYTES, adopt, read_rows, row_bytes
-from vine_ray.storage.failures import reading, with_retries
+from vine_ray.formats.layouts.token_rows import whole_sentences
+from vine_ray.formats.parquet import BATCH_BYTES, adopt, read_rows, row_bytes, row_groups
+from vine_ray.storage.failures import reading
 from vine_ray.storage.listing import Source
-from vine_ray.storage.locations import Location
 from vine_ray.table.schema import concatenate
 
-# Typical bytes a word. They only size parts and estimate time.
-_TEXT, _PACKED = 64, 10
+# Typical sizes of a word. They only size parts and estimate time.
+_TEXT_WORD_BYTES, _PACKED_WORD_BYTES = 64, 10
 # Repetitive text packs far smaller than is typical, so a small file may hold many parts.
 _USUAL_EXPANSION, _LARGE_EXPANSION = 32, 2048
-_RANGES = 32  # plain text of fewer parts is streamed: finding its ranges would read it twice
+_FEWEST_RANGES = 32  # shorter plain text is streamed: finding its ranges would read it twice
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+Contents: TypeAlias = bytes | pa.Table  # CoNLL-U, Parquet's rows as stored, or a document table
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Part:
     start: int = 0  # a byte of text, or a row of Parquet
     stop: int | None = None
     context: Context = field(default_factory=Context)
-    data: bytes | pa.Table | None = None  # its contents, if a feed has read them
+    data: Contents | None = None  # if a feed has read it
     stored: bytes | None = None  # the whole file as it is stored, if already downloaded
 
 
@@ -65,35 +64,42 @@ class Reader:
     part_words: int
     labels: bool
     names: Mapping[str, str] = field(default_factory=dict)
+    sampling: bool = field(default=False, kw_only=True)  # whether only a first part is wanted
 
     def identity(self) -> dict[str, Any]:
         return {"part_words": self.part_words, "columns": dict(self.names)}
 
     def estimated_words(self, source: Source) -> float:
-        packed = source.location.compression or source.location.extension == "parquet"
-        return source.size / (_PACKED if packed else _TEXT)
+        return source.size / (_PACKED_WORD_BYTES if _is_packed(source) else _TEXT_WORD_BYTES)
+
+    def words_in(self, group: pq.RowGroupMetaData) -> float:
+        """The length of a row group's longest column, which in a parsed corpus is its words."""
+        return float(max(group.column(index).num_values for index in range(group.num_columns)))
+
+    @property
+    def _part_bytes(self) -> int:
+        return self.part_words * _TEXT_WORD_BYTES
 
     def needs_cutting(self, source: Source) -> bool:
         """Whether the file may hold several parts. A tiny remote file is not worth a request."""
-        location = source.location
-        if location.compression or location.extension == "parquet":
-            tiny = 0 if location.is_local else self.part_words * _TEXT // _LARGE_EXPANSION
+        if _is_packed(source):
+            tiny = 0 if source.location.is_local else self._part_bytes // _LARGE_EXPANSION
             return source.size > tiny
         return self.estimated_words(source) > self.part_words * 1.25
 
     def cut(self, source: Source, mapper: Mapper = map) -> list[Part | Feed]:
+        """`mapper` finds the bounds of the parts of a huge plain text file."""
+        location, step = source.location, self._part_bytes
         if not self.needs_cutting(source) or self._unpacks_small(source):
             return [Part(source, 0, True, source.size)]
-        if source.location.extension == "parquet":
-            with parquet_at(source.location, peek=True) as file:
-                return self._cut_rows(source, file)
-        step, location = self.part_words * _TEXT, source.location
-        if location.compression or location.url.startswith("http") or source.size < _RANGES * step:
+        if location.extension == "parquet":
+            return self._cut_rows(source)
+        on_web = location.stored_in.is_on_web
+        if location.compression or on_web or source.size < _FEWEST_RANGES * step:
             return [Feed(source)]
-        surveys = list(mapper(partial(_survey, source, step), range(0, source.size, step)))
         parts: list[Part | Feed] = []
         context = Context()
-        for start, stop, left in surveys:
+        for start, stop, left in mapper(partial(survey, source, step), range(0, source.size, step)):
             if stop > start:
                 last = stop == source.size
                 parts.append(Part(source, len(parts), last, stop - start, start, stop, context))
@@ -108,89 +114,68 @@ class Reader:
         with location.open() as stream:
             return len(stream.read(limit + 1)) <= limit
 
-    def words_in(self, group: pq.RowGroupMetaData) -> float:
-        return float(most_values(group))
-
-    def _cut_rows(self, source: Source, file: pq.ParquetFile) -> list[Part | Feed]:
-        groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
-        groups = [group for group in groups if group.num_rows]
+    def _group_sizes(self, file: pq.ParquetFile) -> Iterator[tuple[int, float]]:
+        """Each row group's rows and words. `BATCH_BYTES` of strings count as a part's words."""
         width = row_bytes(file)
-        sizes = [  # in words, or what the strings weigh if that is more
-            max(
-                self.words_in(group),
-                max(group.total_byte_size, width * group.num_rows) / BATCH_BYTES * self.part_words,
-            )
-            for group in groups
-        ]
-        if source.size <= self.part_words // 2 and sum(sizes) <= source.size * 2:
-            return [Part(source, 0, True, source.size)]
-        if has_token_rows(file.schema_arrow, self.names):  # a sentence may span any two rows
-            return [Feed(source)]
+        for group in row_groups(file.metadata):
+            weight = max(group.total_byte_size, width * group.num_rows) / BATCH_BYTES
+            yield group.num_rows, max(self.words_in(group), weight * self.part_words)
+
+    def _cut_rows(self, source: Source) -> list[Part | Feed]:
+        """Small row groups share a part, and a huge one is a feed."""
+        with parquet_at(source.location, peek=True) as file:
+            groups = list(self._group_sizes(file))
+            total = sum(words for _, words in groups)
+            if not groups or (source.size <= self.part_words // 2 and total <= source.size * 2):
+                return [Part(source, 0, True, source.size)]
+            if has_token_rows(file.schema_arrow, self.names):  # a sentence may span any two rows
+                return [Feed(source)]
         runs: list[list[int]] = []  # the bounds of parts that must be read together
         row, room = 0, 0.0
-        for group, words in zip(groups, sizes, strict=True):
-            end = row + group.num_rows
+        for rows, words in groups:
             if words <= room:
-                runs[-1][-1], room = end, room - words
-            elif words <= 2 * self.part_words:
-                runs.append([row, end])
-                room = self.part_words - words
+                runs[-1][-1], room = row + rows, room - words
             else:
-                step = math.ceil(group.num_rows * self.part_words / words)
-                runs.append([*range(row, end, step), end])
-                room = 0
-            row = end
-        work: list[Part | Feed] = []
-        index = 0
-        for bounds in runs:
-            parts = tuple(
-                Part(
-                    source, index + n, stop == row, source.size * (stop - start) // row, start, stop
-                )
-                for n, (start, stop) in enumerate(pairwise(bounds))
-            )
-            work.append(parts[0] if len(parts) == 1 else Feed(source, parts))
-            index += len(parts)
-        return work or [Part(source, 0, True, source.size)]
-
-    def pieces(self, stream: IO[bytes], source: Source) -> Iterator[tuple[bytes, Context]]:
-        return text_pieces(stream, self.part_words * _TEXT)
+                huge = words > 2 * self.part_words
+                step = math.ceil(rows * self.part_words / words) if huge else rows
+                runs.append([*range(row, row + rows, step), row + rows])
+                room = self.part_words - words
+            row += rows
+        part, indices = partial(_part_of_rows, source, row), count()
+        together = [tuple(part(next(indices), *each) for each in pairwise(run)) for run in runs]
+        return [parts[0] if len(parts) == 1 else Feed(source, parts) for parts in together]
 
     def unroll(self, feed: Feed) -> Iterator[Part]:
         """A feed's unfinished parts with their contents, from one pass over the file."""
-        if feed.rows:
-            parts = self._unroll_rows(feed)
-        elif feed.source.location.extension == "parquet":
-            parts = self._unroll_tokens(feed.source)
-        else:
-            parts = self._unroll_text(feed.source)
+        parts = _filled(feed.rows) if feed.rows else _ending(self._from_start(feed.source))
         return (part for part in parts if part.index not in feed.done)
 
-    def _unroll_text(self, source: Source) -> Iterator[Part]:
-        location, held, position = source.location, None, 0
-        with location.open(decompress=False) as raw, location.codec(raw, "rb") as stream:
+    def _from_start(self, source: Source) -> Iterator[Part]:
+        """A file's parts with their contents. There is at least one."""
+        if source.location.extension != "parquet":
+            yield from self._text_parts(source)
+            return
+        with parquet_at(source.location, peek=True) as file:
+            sizes, total = self._group_sizes(file), file.metadata.num_rows
+            step = math.ceil(min((n * self.part_words / words for n, words in sizes), default=1))
+        with parquet_at(source.location, peek=self.sampling) as file:
+            tables, stop = whole_sentences(read_rows(file, 0, total, step), self.names, step), 0
+            for index, table in enumerate(tables):
+                start, stop = stop, stop + len(table)
+                yield replace(_part_of_rows(source, total, index, start, stop), data=table)
+
+    def _text_parts(self, source: Source, stored: bytes | None = None) -> Iterator[Part]:
+        location, position = source.location, 0
+        if location.compression and not source.size:
+            raise UserError("truncated: it is empty")
+        file = location.open(decompress=False) if stored is None else io.BytesIO(stored)
+        with file as raw, location.codec(raw, "rb") as stream:
             for index, (data, context) in enumerate(self.pieces(stream, source)):
-                if held:
-                    yield held
-                size, position = raw.tell() - position, raw.tell()
-                held = Part(source, index, False, size, context=context, data=data)
-        assert held is not None
-        yield replace(held, last=True)
+                before, position = position, raw.tell() if source.size else 0  # a pipe has no size
+                yield Part(source, index, False, position - before, context=context, data=data)
 
-    def _unroll_rows(self, feed: Feed) -> Iterator[Part]:
-        with parquet_at(feed.source.location) as file:
-            start, size = feed.rows[0].start, feed.rows[1].start - feed.rows[0].start
-            tables = read_rows(file, start, feed.rows[-1].stop or 0, size)
-            for part, table in zip(feed.rows, tables, strict=True):
-                yield replace(part, data=table)
-
-    def _unroll_tokens(self, source: Source) -> Iterator[Part]:
-        with parquet_at(source.location) as file:
-            rows = file.metadata.num_rows
-        pieces = parquet_pieces(source.location, self.names, self.part_words)
-        for index, (table, start) in enumerate(pieces):
-            stop, size = start + len(table), source.size * len(table) // rows
-            yield Part(source, index, stop == rows, size, start, stop, data=table)
+    def pieces(self, stream: IO[bytes], source: Source) -> Iterator[tuple[Contents, Context]]:
+        return text_pieces(stream, self._part_bytes)
 
     def cut_all(self, sources: Iterable[Source]) -> Iterator[Part | Feed]:
         for source in sources:
@@ -213,26 +198,17 @@ class Reader:
         return with_partitions(self._read(part), part.source)
 
     def _read(self, part: Part) -> pa.Table:
-        location = part.source.location
+        location, data = part.source.location, part.data
         if location.extension == "parquet":
-            return self.from_rows(_stored_rows(part), str(location), part.source.name, part.start)
-        if part.data is not None:
-            return self.from_text(part.data, part)
-        if part.stop is not None:
-            return self.from_text(location.read(part.start, part.stop), part)
-        if location.compression and not part.source.size:
-            raise UserError("truncated: it is empty")
-        fetched = part.stored is not None
-        with (
-            location.codec(io.BytesIO(part.stored or b""), "rb")
-            if fetched
-            else location.open() as stream
-        ):
-            pieces = self.pieces(stream, part.source)
-            return concatenate([self.from_text(d, replace(part, context=c)) for d, c in pieces])
-
-    def from_text(self, data: bytes, part: Part) -> pa.Table:
-        return parse_piece(data, part.source.location, part.context, labels=self.labels)
+            rows = _stored_rows(part) if data is None else data
+            return self.from_rows(rows, str(location), part.source.name, part.start)
+        if data is None and part.stop is None:
+            return concatenate(list(map(self._read, self._text_parts(part.source, part.stored))))
+        if data is None:
+            data = location.read(part.start, part.stop)
+        if isinstance(data, bytes):
+            return parse_piece(data, location, part.context, labels=self.labels)
+        return data
 
     def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
         """`source` is the file that the rows come from, and `name` its path below the inputs."""
@@ -240,56 +216,37 @@ class Reader:
 
     def sample(self, source: Source, words: int) -> pa.Table:
         """About this many words from the start of a file."""
-        first = Part(source, 0, False, 0)
-        if source.location.extension == "parquet":
-            with parquet_at(source.location, peek=True) as file:
-                if has_token_rows(file.schema_arrow, self.names) and file.metadata.num_rows:
-                    rows = next(parquet_pieces(source.location, self.names, words))[0]
-                else:
-                    rows = _rows_between(file, 0, words // 20 + 1)
-            return self.from_rows(rows, str(source.location), source.name)
-        with source.location.open() as stream:
-            return self.from_text(
-                next(replace(self, part_words=words).pieces(stream, source))[0], first
-            )
+        reader = replace(self, part_words=words, sampling=True)
+        return reader._read(next(reader._from_start(source)))
+
+
+def _is_packed(source: Source) -> bool:
+    return bool(source.location.compression) or source.location.extension == "parquet"
+
+
+def _part_of_rows(source: Source, total: int, index: int, start: int, stop: int) -> Part:
+    size = source.size * (stop - start) // (total or 1)
+    return Part(source, index, stop == total, size, start, stop)
+
+
+def _ending(parts: Iterable[Part]) -> Iterator[Part]:
+    """The parts of a stream, with the last one marked."""
+    for part, following in pairwise(chain(parts, [None])):
+        assert part is not None
+        yield replace(part, last=following is None)
+
+
+def _filled(parts: Sequence[Part]) -> Iterator[Part]:
+    """The parts of one row group, with their contents."""
+    start, step = parts[0].start, parts[1].start - parts[0].start
+    with parquet_at(parts[0].source.location) as file:
+        tables = read_rows(file, start, parts[-1].stop or 0, step)
+        for part, table in zip(parts, tables, strict=True):
+            yield replace(part, data=table)
 
 
 def _stored_rows(part: Part) -> pa.Table:
-    if isinstance(part.data, pa.Table):
-        return part.data
     with parquet_at(part.source.location, part.stored) as file:
-        return _rows_between(file, part.start, part.stop or file.metadata.num_rows)
-
-
-def _rows_between(file: pq.ParquetFile, start: int, stop: int) -> pa.Table:
-    tables = list(read_rows(file, start, stop, stop - start))
-    return pa.concat_tables(tables or [file.schema_arrow.empty_table()]).combine_chunks()
-
-
-def _survey(source: Source, step: int, offset: int) -> tuple[int, int, Context]:
-    """Where a part of plain text lies, and the line count, header and document that it leaves."""
-
-    def look() -> tuple[int, int, Context]:
-        start, stop = (
-            _boundary(source.location, at, source.size) for at in (offset, offset + step)
-        )
-        return (
-            start,
-            stop,
-            Context.left_by(source.location.read(start, stop) if stop > start else b""),
-        )
-
-    return with_retries(look)
-
-
-def _boundary(location: Location, offset: int, size: int) -> int:
-    window = 1 << 16
-    while 0 < offset < size:
-        if end := sentence_end(location.read(offset, min(offset + window, size)), 0):
-            return offset + end
-        if offset + window >= size:
-            return size
-        if window >= MAX_BLOCK_BYTES:
-            raise endless_block()
-        window *= 4
-    return min(offset, size)
+        stop = part.stop or file.metadata.num_rows
+        tables = read_rows(file, part.start, stop, stop - part.start)
+        return pa.concat_tables(tables).combine_chunks()

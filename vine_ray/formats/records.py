@@ -26,6 +26,10 @@ class Document(NamedTuple):
 Record = tuple[Document, dict[str, Any]]  # with its other fields
 
 
+class NoDocuments(UserError):
+    """A file is of some other kind than a collection of texts, as a table of metadata is."""
+
+
 def encodable(text: str) -> str:
     """JSON can spell half of a character, which UTF-8 cannot."""
     return _SURROGATE.sub("\ufffd", text)
@@ -49,7 +53,7 @@ def text_and_id_fields(present: Iterable[str], names: Mapping[str, str]) -> tupl
     chosen = {"text": "text", **names}
     for role, name in chosen.items():
         if find(name) is None:
-            raise UserError(
+            raise NoDocuments(
                 f"it has no field '{name}', only {ascii(present[:20])[1:-1] or 'none'}. "
                 f"Name the right one with --columns {role}=NAME"
             )

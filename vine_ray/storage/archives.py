@@ -16,6 +16,7 @@ from functools import lru_cache
 from typing import IO, Any
 
 from fsspec.archive import AbstractArchiveFileSystem
+from fsspec.spec import AbstractBufferedFile
 
 from vine_ray.errors import UserError
 from vine_ray.storage.locations import Location
@@ -83,13 +84,24 @@ class Archive(AbstractArchiveFileSystem):
     def _open(self, path: str, mode: str = "rb", **_: Any) -> IO[bytes]:
         if mode != "rb":
             raise UserError(f"{path}: nothing can be written inside an archive")
-        member = self.info(path)
-        if member["type"] != "file":
+        # Such a file reads with `cat_file`.
+        return AbstractBufferedFile(self, path, cache_type="none", size=self._member(path)["size"])
+
+    def _member(self, path: str) -> dict[str, Any]:
+        if (member := self.info(path))["type"] != "file":
             raise UserError(f"{path} is a folder or a link in its archive")
+        return member
+
+    def cat_file(
+        self, path: str, start: int | None = None, end: int | None = None, **_: Any
+    ) -> bytes:
+        member = self._member(path)
+        start, end, _step = slice(start, end).indices(member["size"])
         with self._lock:
             if path not in self._starts:
                 self._starts[path] = self._unzip(member["entry"])
-        return io.BufferedReader(_Member(self, self._starts[path], member["size"]))
+            self._unpacked.seek(self._starts[path] + start)
+            return self._unpacked.read(max(end - start, 0))
 
     def _unzip(self, entry: zipfile.ZipInfo) -> int:
         start = self._unpacked.seek(0, io.SEEK_END)
@@ -100,33 +112,6 @@ class Archive(AbstractArchiveFileSystem):
             cause = "needs a password" if entry.flag_bits & 1 else "has an unusual compression"
             raise UserError(f"its archive {cause}: unpack it first") from None
         return start
-
-    def read_unpacked(self, start: int, size: int) -> bytes:
-        with self._lock:
-            self._unpacked.seek(start)
-            return self._unpacked.read(size)
-
-
-class _Member(io.RawIOBase):
-    def __init__(self, archive: Archive, start: int, size: int) -> None:
-        self._archive, self._start, self._size, self._position = archive, start, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = max((0, self._position, self._size)[whence] + offset, 0)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        wanted = max(min(len(buffer), self._size - self._position), 0)
-        data = self._archive.read_unpacked(self._start + self._position, wanted)
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
 
 
 def _seekable(location: Location) -> IO[bytes]:

@@ -252,7 +252,8 @@ class Location:
         # Some file systems close their files when they are dropped, so this one is held.
         _held, opened = self._ask(lambda system, path: (system, system.open(path, "rb", **options)))
         with opened as file:
-            raw = file if self.is_local or self.archive else io.BufferedReader(_Download(file))
+            # fsspec's other files give short reads, and slow or no lines.
+            raw = file if self.is_local else io.BufferedReader(file)
             with self.codec(raw, "rb") if decompress else nullcontext(raw) as stream:
                 yield stream
 
@@ -341,30 +342,6 @@ class Location:
         if self.is_local:
             with suppress(OSError):
                 os.rmdir(self.url)
-
-
-class _Download(io.RawIOBase):
-    """fsspec's remote files give short reads and slow or no lines. `BufferedReader` mends both."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return getattr(self._file, "size", None) is not None
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        return self._file.seek(offset, whence)
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._file.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
 
 
 def stamp_of(info: dict[str, Any]) -> str:

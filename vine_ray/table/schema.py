@@ -89,7 +89,7 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
     return pa.schema([SCHEMA.field(f.name) if f.name in own else f for f in schema])
 
 
-def column_of(table: pa.Table, name: str) -> pa.Array:
+def column_of(table: pa.Table, name: str | int) -> pa.Array:
     column = table.column(name)
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 

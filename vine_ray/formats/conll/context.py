@@ -1,16 +1,18 @@
 """What a piece of a text file needs to know of the text before it, and where to cut pieces."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
 from vine_ray.errors import UserError
+from vine_ray.storage.listing import Source
 
 MAX_BLOCK_BYTES = 256 << 20
 MAX_BLANK_BYTES = 4 << 20
+_ENDLESS = f"not a corpus: over {MAX_BLOCK_BYTES >> 20} MiB without a blank line"
 _WINDOW = 1 << 16
 _HEADER = re.compile(rb"#[ \t]*global\.columns[ \t]*=([^\r\n]*)")
 _NEW_DOCUMENT = re.compile(rb"# ?newdoc(?:[ _]+id *= *([^\r\n]*)|\b)")
@@ -22,7 +24,6 @@ class Context:
     line: int = 1
     columns: tuple[str, ...] | None = None
     doc_id: str | None = None
-    characters: int = 0  # in raw text
 
     def after(self, data: bytes) -> "Context":
         return self.then(Context.left_by(data))
@@ -69,19 +70,15 @@ def documents(data: bytes) -> list[tuple[int, str]]:
     return _comments(b"n", _NEW_DOCUMENT, data)
 
 
-def sentence_end(data: bytes | bytearray, start: int) -> int | None:
+def _sentence_end(data: bytes | bytearray, start: int) -> int | None:
     """The position after the first blank line from `start` on that follows a token line."""
     found = _LAST_TOKEN_LINE.search(data, max(data.rfind(b"\n", 0, start), 0))
     return found.end() if found else None
 
 
-def pieces(
-    stream: IO[bytes],
-    size: int,
-    boundary: Callable[[bytearray, int], int | None] = sentence_end,
-) -> Iterator[bytes]:
-    """A stream in pieces that end at a boundary, each a little over `size` bytes. At least one."""
-    data, any_yielded, blank = bytearray(), False, 0
+def text_pieces(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, Context]]:
+    """A stream in pieces of whole sentences, each a little over `size` bytes. At least one."""
+    data, context, blank = bytearray(), Context(), 0
     step = max(size // 8, _WINDOW)
     while more := stream.read(max(size + step - len(data), step, len(data) - size)):
         for at in range(0, len(more), _WINDOW):
@@ -90,15 +87,31 @@ def pieces(
             if blank > MAX_BLANK_BYTES:
                 raise UserError(f"over {MAX_BLANK_BYTES >> 20} MiB of blank lines in a row")
         data += more
-        while len(data) > size and (end := boundary(data, size)):
-            yield bytes(memoryview(data)[:end])
+        while len(data) > size and (end := _sentence_end(data, size)):
+            piece = bytes(memoryview(data)[:end])
             del data[:end]
-            any_yielded = True
+            yield piece, context
+            context = context.after(piece)
         if len(data) > size + MAX_BLOCK_BYTES:
-            raise endless_block()
-    if data or not any_yielded:
-        yield bytes(data)
+            raise UserError(_ENDLESS)
+    if data or context.line == 1:
+        yield bytes(data), context
 
 
-def endless_block() -> UserError:
-    return UserError(f"not a corpus: over {MAX_BLOCK_BYTES >> 20} MiB without a blank line")
+def survey(source: Source, step: int, offset: int) -> tuple[int, int, Context]:
+    """The bounds of the piece that starts near `offset`, and the context that it leaves."""
+    start, stop = (_boundary(source, at) for at in (offset, offset + step))
+    return start, stop, Context.left_by(source.location.read(start, stop) if stop > start else b"")
+
+
+def _boundary(source: Source, offset: int) -> int:
+    window, size = _WINDOW, source.size
+    while 0 < offset < size:
+        if end := _sentence_end(source.location.read(offset, min(offset + window, size)), 0):
+            return offset + end
+        if offset + window >= size:
+            return size
+        if window >= MAX_BLOCK_BYTES:
+            raise UserError(_ENDLESS)
+        window *= 4
+    return min(offset, size)

@@ -25,11 +25,7 @@ def say_once(location: Location, note: str) -> None:
 
 def as_utf8(stream: IO[bytes], location: Location, language: str) -> io.BufferedReader:
     """With no BOM. `peek` shows the first block."""
-    return stream_of(_recoded(stream, location, language))
-
-
-def stream_of(blocks: Iterator[bytes]) -> io.BufferedReader:
-    return io.BufferedReader(_Blocks(blocks), BLOCK_BYTES)
+    return io.BufferedReader(_Blocks(_recoded(stream, location, language)), BLOCK_BYTES)
 
 
 def _encoding(data: bytes, language: str) -> str:

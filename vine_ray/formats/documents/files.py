@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
@@ -14,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.errors import UserError
-from vine_ray.formats.documents.decoding import BLOCK_BYTES, stream_of
 from vine_ray.formats.documents.passages import MAX_PASSAGE, cut_before
 from vine_ray.formats.documents.sheets import OPENING_ROWS, sheet_rows
 from vine_ray.formats.records import (
     MAX_RECORD,
     Document,
+    NoDocuments,
     Record,
     record_of,
     text_and_id_fields,
@@ -27,12 +28,12 @@ from vine_ray.formats.records import (
 )
 from vine_ray.storage.listing import Source
 
-NOT_JSON_LINES = "not JSON Lines, which has one object on each line"
+_NOT_JSON_LINES = "not JSON Lines, which has one object on each line"
 _RECORDS_TRIED = 100  # a file that starts with as many bad ones is refused
 _RECORD_COST = 20  # in characters, so that a batch of empty documents is bounded too
 
 
-def plain_records(stream: IO[bytes], source: Source, size: int) -> Iterator[Record]:
+def plain_stretches(stream: IO[bytes], source: Source, size: int) -> Iterator[Document]:
     """A file of UTF-8 is one document, in stretches of about `size` characters."""
     text = io.TextIOWrapper(stream, "utf-8", newline="")
     rest = Document(source.name, "", spans_lines=True)
@@ -40,8 +41,8 @@ def plain_records(stream: IO[bytes], source: Source, size: int) -> Iterator[Reco
         if "\0" in more:
             raise UserError("it holds NUL bytes, so it is not text")
         *whole, rest = _stretches(rest._replace(text=rest.text + more), size)
-        yield from ((stretch, {}) for stretch in whole)
-    yield rest, {}
+        yield from whole
+    yield rest
 
 
 def _stretches(document: Document, size: int) -> Iterator[Document]:
@@ -72,29 +73,28 @@ def batches(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
 
 def json_records(stream: IO[bytes], source: Source, names: Mapping[str, str]) -> Iterator[Record]:
     """A bad line is reported in its place. A file that starts with nothing else is refused."""
-    records, opening = _json_lines(stream, source, names), []
-    for record in islice(records, _RECORDS_TRIED):
-        opening.append(record)
-        if not record[0].unreadable:
-            break
-    if opening and opening[-1][0].unreadable:
-        raise UserError(f"line {opening[0][0].line}: {opening[0][0].unreadable}")
-    yield from opening
-    yield from records
-
-
-def _json_lines(stream: IO[bytes], source: Source, names: Mapping[str, str]) -> Iterator[Record]:
-    buffered = stream_of(iter(partial(stream.read, BLOCK_BYTES), b""))
-    for number, line in enumerate(iter(partial(buffered.readline, MAX_RECORD + 1), b""), 1):
+    held: list[Record] = []  # until there has been a good line
+    refusal, any_good = None, False
+    for number, line in enumerate(iter(partial(stream.readline, MAX_RECORD + 1), b""), 1):
         if len(line) > MAX_RECORD:
             raise too_long(f"line {number}")
-        if line.removeprefix(b"\xef\xbb\xbf").strip():
-            try:
-                fields = _json_object(line)
-                yield record_of(fields, text_and_id_fields(fields, names), source.name, number)
-            except UserError as error:
-                text = line.decode(errors="backslashreplace")
-                yield Document("", text, number, unreadable=str(error)), {}
+        if not line.removeprefix(BOM_UTF8).strip():
+            continue
+        try:
+            fields = _json_object(line)
+            held.append(record_of(fields, text_and_id_fields(fields, names), source.name, number))
+            any_good = True
+        except UserError as error:
+            refusal = refusal or type(error)(f"line {number}: {error}")
+            text = line.decode(errors="backslashreplace")
+            held.append((Document("", text, number, unreadable=str(error)), {}))
+        if any_good:
+            yield from held
+            held = []
+        elif len(held) == _RECORDS_TRIED:
+            break
+    if refusal and not any_good:
+        raise refusal
 
 
 def _json_object(line: bytes) -> dict[str, Any]:
@@ -103,9 +103,9 @@ def _json_object(line: bytes) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise UserError("it is not UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{NOT_JSON_LINES} ({error})") from None
+        raise NoDocuments(f"{_NOT_JSON_LINES} ({error})") from None
     if not isinstance(record, dict):
-        raise UserError(NOT_JSON_LINES)
+        raise NoDocuments(_NOT_JSON_LINES)
     return record
 
 

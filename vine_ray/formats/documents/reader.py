@@ -1,10 +1,11 @@
 """The reader for raw text as well as corpora. It gives raw text as the document table."""
 
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO
 
@@ -21,8 +22,8 @@ from vine_ray.formats.documents.sheets import SHEET_EXTENSIONS
 from vine_ray.formats.documents.table import document_table
 from vine_ray.formats.files import parquet_at
 from vine_ray.formats.layouts.names import has_words
-from vine_ray.formats.parts import Feed, Mapper, Part, Reader
-from vine_ray.formats.records import WORD_CHARACTERS, Document, Record
+from vine_ray.formats.parts import Contents, Feed, Mapper, Part, Reader
+from vine_ray.formats.records import WORD_CHARACTERS, NoDocuments, Record
 from vine_ray.storage.failures import reading
 from vine_ray.storage.listing import CORPUS_EXTENSIONS, Listing, Place, Source, list_inputs
 from vine_ray.storage.locations import Location
@@ -38,17 +39,8 @@ _CONLL_OPENING = re.compile(
 
 
 @dataclass(frozen=True)
-class _Documents(Context):
-    """Documents, and a table of their other fields with a row for each."""
-
-    documents: Sequence[Document] = ()
-    fields: pa.Table = field(default_factory=lambda: pa.table({}))
-
-
-@dataclass(frozen=True)
 class DocumentReader(Reader):
     language: str = ""  # it says which code pages are likely
-    sampling: bool = False  # whether only the first batch is wanted
 
     def estimated_words(self, source: Source) -> float:
         location = source.location
@@ -70,31 +62,32 @@ class DocumentReader(Reader):
             return [Feed(source)]  # lines and characters can only be counted from the start
         return super().cut(source, mapper)
 
-    def pieces(self, stream: IO[bytes], source: Source) -> Iterator[tuple[bytes, Context]]:
-        """A piece of raw text has no bytes: its documents are in its context."""
-        if _named_as_corpus(source.location):
-            yield from super().pieces(stream, source)
-        elif source.location.extension in _RECORD_EXTENSIONS:
-            yield from ((b"", batch) for batch in self._record_batches(stream, source))
-        elif _CONLL_OPENING.match((text := as_utf8(stream, source.location, self.language)).peek()):
-            yield from super().pieces(text, source)
+    def pieces(self, stream: IO[bytes], source: Source) -> Iterator[tuple[Contents, Context]]:
+        location = source.location
+        if _named_as_corpus(location):
+            return super().pieces(stream, source)
+        if location.extension in _RECORD_EXTENSIONS:
+            tables = self._record_tables(stream, source)
+        elif _CONLL_OPENING.match((text := as_utf8(stream, location, self.language)).peek()):
+            return super().pieces(text, source)
         else:
-            for document, _ in files.plain_records(text, source, self._batch_size):
-                yield b"", _Documents(documents=[document])
+            stretches = files.plain_stretches(text, source, self._batch_size)
+            tables = (document_table([each], source=str(location)) for each in stretches)
+        self._check_names()
+        return ((table, Context()) for table in tables)
 
     @property
     def _batch_size(self) -> int:
         return self.part_words * WORD_CHARACTERS
 
     def _records(self, stream: IO[bytes], source: Source) -> Iterator[list[Record]]:
-        self._check_names()
         if source.location.extension in _JSON_EXTENSIONS:
             records = files.json_records(stream, source, self.names)
         else:
             records = files.sheet_records(stream, source, self.names, self.language)
         return files.batches(records, self._batch_size)
 
-    def _record_batches(self, stream: IO[bytes], source: Source) -> Iterator[_Documents]:
+    def _record_tables(self, stream: IO[bytes], source: Source) -> Iterator[pa.Table]:
         """A file of several batches is read twice, so that all have the same columns and types."""
         batches = self._records(stream, source)
         opening = list(islice(batches, 1 if self.sampling else 2))
@@ -106,13 +99,7 @@ class DocumentReader(Reader):
                 types = field_types([fields for _, fields in batch] for batch in every)
         for batch in chain(opening, batches):
             table = field_table([fields for _, fields in batch], types)
-            yield _Documents(documents=[document for document, _ in batch], fields=table)
-
-    def from_text(self, data: bytes, part: Part) -> pa.Table:
-        if not isinstance(found := part.context, _Documents):
-            return super().from_text(data, part)
-        self._check_names()
-        return document_table(found.documents, found.fields, str(part.source.location))
+            yield document_table([document for document, _ in batch], table, str(source.location))
 
     def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
         if has_words(rows.schema, self.names):
@@ -125,25 +112,9 @@ class DocumentReader(Reader):
         own = fields.take(np.array([place["row"] for _, place in records], np.int64))
         return document_table([stretch for stretch, _ in records], own, source)
 
-    def sample(self, source: Source, words: int) -> pa.Table:
-        reader = replace(self, part_words=words, sampling=True)
-        if _named_as_corpus(source.location):
-            return Reader.sample(reader, source, words)
-        with source.location.open() as stream:
-            data, context = next(reader.pieces(stream, source))
-        return reader.from_text(data, Part(source, 0, False, 0, context=context))
-
     def _check_names(self) -> None:
         if unknown := set(self.names) - {"text", "id"}:
             raise UserError(f"--columns: raw text has only 'text' and 'id', not '{min(unknown)}'")
-
-    def _lacks_text(self, source: Source) -> bool:
-        try:
-            with reading(source.location):
-                self.sample(source, 1)
-        except UserError as error:
-            return "it has no field" in str(error) or files.NOT_JSON_LINES in str(error)
-        return False
 
 
 def open_inputs(
@@ -156,18 +127,31 @@ def open_inputs(
     listing = list_inputs(inputs, (*RAW_EXTENSIONS, *CORPUS_EXTENSIONS), out)
     named, kinds = set(map(Location.of, inputs)), defaultdict(list)
     for source in listing.sources:
-        kinds[source.location.extension, source.location.compression].append(source)
+        kinds[_kind(source)].append(source)
     raw = {kind for kind, alike in kinds.items() if _is_raw(alike[0], reader.names)}
     beside_corpus = not parse and any(e in CORPUS_EXTENSIONS for e, _ in kinds.keys() - raw)
     for kind in raw if len(kinds) > 1 else ():
         found = [source for source in kinds[kind] if source.location not in named]
         if beside_corpus and kind[0] != "parquet":
             listing.skip(found, "raw text beside a parsed corpus. Name it to read it")
-        elif len(found) <= _SIDE_FILES and all(map(reader._lacks_text, found)):
+        elif len(found) <= _SIDE_FILES and not any(_may_hold_text(each, reader) for each in found):
             listing.skip(found, "it has no field 'text'")
-    if parse or any((s.location.extension, s.location.compression) in raw for s in listing.sources):
+    if parse or raw.intersection(map(_kind, listing.sources)):
         return listing, reader
     return listing, Reader(reader.part_words, reader.labels, reader.names)
+
+
+def _kind(source: Source) -> tuple[str, str | None]:
+    return source.location.extension, source.location.compression
+
+
+def _may_hold_text(source: Source, reader: DocumentReader) -> bool:
+    with suppress(UserError), reading(source.location):  # the job will report any other fault
+        try:
+            reader.sample(source, 1)
+        except NoDocuments:
+            return False
+    return True
 
 
 def _is_raw(source: Source, names: Mapping[str, str]) -> bool:
@@ -178,7 +162,7 @@ def _is_raw(source: Source, names: Mapping[str, str]) -> bool:
                 return not has_words(file.schema_arrow, names)
         if not _named_as_corpus(location):
             with location.open() as stream:
-                return not _CONLL_OPENING.match(stream.read(1 << 16).removeprefix(b"\xef\xbb\xbf"))
+                return not _CONLL_OPENING.match(stream.read(1 << 16).removeprefix(BOM_UTF8))
     return not _named_as_corpus(location)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from vine_ray.errors import UserError
-from vine_ray.table.schema import NAMES
+from vine_ray.table.schema import NAMES, column_of
 
 # Hugging Face's datasets, R's udpipe and spacyr, and tables made from spaCy's tokens.
 _ALIASES = {
@@ -60,6 +60,11 @@ def our_names(schema: pa.Schema, names: Mapping[str, str]) -> list[str]:
                 chosen.setdefault(ours, field.name)
     ours_for = {theirs: ours for ours, theirs in chosen.items()}
     return [ours_for.get(name, f"input_{name}" if name in chosen else name) for name in present]
+
+
+def our_columns(table: pa.Table, names: Mapping[str, str]) -> dict[str, pa.Array]:
+    """The table's columns under our names, in the same order."""
+    return {name: column_of(table, n) for n, name in enumerate(our_names(table.schema, names))}
 
 
 def has_words(schema: pa.Schema, names: Mapping[str, str]) -> bool:

@@ -9,11 +9,18 @@ import pyarrow.compute as pc
 from vine_ray.arrays import Array
 from vine_ray.errors import UserError
 from vine_ray.formats.layouts.inline_tokens import id_numbers
-from vine_ray.formats.layouts.names import SENTENCE_IDS, WORD_IDS, first_of, our_names
-from vine_ray.table.schema import MAX_SENTENCE_WORDS, column_of, lists_of, mask_of
+from vine_ray.formats.layouts.names import (
+    SENTENCE_IDS,
+    WORD_IDS,
+    first_of,
+    has_token_rows,
+    our_columns,
+)
+from vine_ray.table.schema import MAX_SENTENCE_WORDS, lists_of, mask_of
 
 _KEYS = ("doc_id", "paragraph_id", *SENTENCE_IDS)
 _OF_SENTENCES = (*_KEYS, "sentence", "source", "line")
+_MAX_SENTENCE_ROWS = 50 * MAX_SENTENCE_WORDS
 
 
 def _sentence_starts(columns: Mapping[str, pa.Array]) -> Array:
@@ -56,7 +63,7 @@ def as_sentences(columns: Mapping[str, pa.Array], first_row: int) -> dict[str, p
 def whole_sentences(
     tables: Iterable[pa.Table], names: Mapping[str, str], rows: int
 ) -> Iterator[pa.Table]:
-    """The same tokens in tables of about `rows`, cut only between sentences."""
+    """The same rows in tables of about `rows`, cut only between sentences."""
     held: list[pa.Table] = []
     waiting = 0
     for table in tables:
@@ -65,13 +72,11 @@ def whole_sentences(
         if waiting < rows:
             continue
         joined = pa.concat_tables(held).combine_chunks()
-        ours = our_names(joined.schema, names)
-        columns = {
-            new: column_of(joined, old) for new, old in zip(ours, joined.column_names, strict=True)
-        }
-        last = int(_sentence_starts(columns)[-1])
-        if len(joined) - last > 50 * MAX_SENTENCE_WORDS:
-            raise UserError(f"over {50 * MAX_SENTENCE_WORDS:,} rows are in one sentence")
+        last = len(joined)
+        if has_token_rows(joined.schema, names):
+            last = int(_sentence_starts(our_columns(joined, names))[-1])
+        if len(joined) - last > _MAX_SENTENCE_ROWS:
+            raise UserError(f"over {_MAX_SENTENCE_ROWS:,} rows are in one sentence")
         if last:
             yield joined[:last]
         held, waiting = [joined[last:]], 0
