@@ -9,16 +9,17 @@ import torch
 from tests.helpers import analysed, sentence
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import evaluate_tables
-from vine_ray.features.counts import Tally, code_of
+from vine_ray.features.counts import code_of, count_events
+from vine_ray.features.hashing import Lookup
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.reading import read_corpus
 from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.run.annotator import Annotator
 from vine_ray.storage.locations import Location
 from vine_ray.systems.fast.feature_tables import LearningFeaturiser
+from vine_ray.systems.fast.model import FastSettings
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import Scorer, add_scores, bags_of
-from vine_ray.systems.fast.settings import FastSettings
 from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled
 from vine_ray.training.loop import seeded, weights_of
@@ -69,7 +70,8 @@ def test_the_scorer_agrees_with_the_network_that_was_trained(sample, settings, s
 
 def test_counts_leave_out_their_own_sentence():
     keys, labels = np.array([[7, 7, 7, 7, 9]]), np.array([[2, 2, 2, 0, 1]])
-    tally, codes = Tally.learn(keys, labels, np.array([0, 0, 1, 2, 2]))
+    *table, codes = count_events(keys, labels, np.array([0, 0, 1, 2, 2]))
+    tally = Lookup(*table)
     expected = code_of(np.array(1), np.array([1, 1, 2, 3, 0]), np.array([1, 1, 1, 0, 0]))
     assert codes[0].tolist() == expected.tolist()
     assert tally(np.array([7, 8])).tolist() == [code_of(np.array(1), np.array(3), np.array(1)), 0]

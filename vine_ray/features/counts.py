@@ -1,80 +1,75 @@
-"""How often something was and was not part of an MWE in training, as a small code.
+"""How often something was and was not part of an MWE in training, as one small number.
 
-A code is `top category << 6 | positives' bucket << 3 | negatives' bucket`; 0 says nothing is known.
+The positives are the times that it was, and the negatives the times that it was not. Each count is
+rounded down to one of eight levels. A code's digits in base 8 are the negatives' level, the
+positives' level, and above those the commonest category + 1. So 0 says that nothing is known.
 """
-
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from vine_ray.arrays import Array
-from vine_ray.features.hashing import Index
+from vine_ray.features.hashing import distinct_pairs
 
-RATE_BITS, CATEGORY_SHIFT = 0b111111, 6
-_POSITIVE_EDGES = np.array([1, 2, 3, 5, 9, 20, 60])
-_NEGATIVE_EDGES = np.array([1, 2, 4, 8, 20, 60, 250])
+_LEVEL_BITS = 3
+RATES = 1 << 2 * _LEVEL_BITS  # the pairs of levels
+_POSITIVE_LEVELS = np.array([0, 1, 2, 3, 5, 9, 20, 60])
+_NEGATIVE_LEVELS = np.array([0, 1, 2, 4, 8, 20, 60, 250])
 
 
 def code_of(category: Array, positives: Array, negatives: Array) -> Array:
-    top = np.where(positives > 0, category + 1, 0)
-    positive = np.searchsorted(_POSITIVE_EDGES, positives, "right")
-    negative = np.searchsorted(_NEGATIVE_EDGES, negatives, "right")
-    return np.asarray(top << CATEGORY_SHIFT | positive << 3 | negative, np.int32)
+    commonest = np.where(positives > 0, category + 1, 0)
+    positive = np.searchsorted(_POSITIVE_LEVELS, positives, "right") - 1
+    negative = np.searchsorted(_NEGATIVE_LEVELS, negatives, "right") - 1
+    return np.asarray(commonest * RATES | positive << _LEVEL_BITS | negative, np.int32)
+
+
+def label_of(codes: Array) -> Array:
+    """The commonest category + 1, or 0 for what was never in an MWE."""
+    return codes >> 2 * _LEVEL_BITS
+
+
+def rate_of(codes: Array) -> Array:
+    """Both levels, without the category."""
+    return codes & RATES - 1
+
+
+def positive_level(codes: Array) -> Array:
+    return rate_of(codes) >> _LEVEL_BITS
+
+
+def negative_level(codes: Array) -> Array:
+    return codes & (1 << _LEVEL_BITS) - 1
 
 
 def belief(codes: Array) -> Array:
     """Roughly the chance of being an MWE, for ranking."""
-    positives = np.append(0, _POSITIVE_EDGES)[codes >> 3 & 7]
-    return np.asarray(
-        (positives + 0.3) / (positives + np.append(0, _NEGATIVE_EDGES)[codes & 7] + 1)
-    )
+    positives = _POSITIVE_LEVELS[positive_level(codes)]
+    return np.asarray((positives + 0.3) / (positives + _NEGATIVE_LEVELS[negative_level(codes)] + 1))
 
 
-def _codes(counts: Array, least_negatives: int, readings: int) -> Array:
-    counts = -(-counts // readings)
-    positives, negatives = counts[:, 1:].sum(1), counts[:, 0]
-    negatives = np.where((positives == 0) & (negatives < least_negatives), 0, negatives)
-    return code_of(counts[:, 1:].argmax(1), positives, negatives)
+def count_events(
+    keys: Array, labels: Array, sentence: Array, least_negatives: int = 1, readings: int = 1
+) -> tuple[Array, Array, Array]:
+    """The keys worth keeping, their codes, and each event's code without its own sentence.
 
+    The last is for training, where a model would otherwise learn that every MWE has been seen
+    before. `keys` and `labels` (0, or a category + 1) are [views, events]. A key with no positives
+    needs `least_negatives`. The events of a sentence's `readings` count once.
+    """
+    width = int(labels.max(initial=1)) + 1
+    label = np.broadcast_to(labels, keys.shape).ravel()
 
-@dataclass(frozen=True)
-class Tally:
-    keys: Array
-    codes: Array
+    def counted(rows: Array, size: int) -> Array:
+        return np.bincount(rows * width + label, minlength=size * width).reshape(size, width)
 
-    @classmethod
-    def learn(
-        cls,
-        keys: Array,
-        labels: Array,
-        sentence: Array,
-        least_negatives: int = 1,
-        readings: int = 1,
-    ) -> tuple["Tally", Array]:
-        """Count events: `keys` and `labels` (0, or a category + 1) are [views, items].
+    def coded(counts: Array) -> Array:
+        counts = -(-counts // readings)  # rounded up
+        positives, negatives = counts[:, 1:].sum(1), counts[:, 0]
+        negatives = np.where((positives == 0) & (negatives < least_negatives), 0, negatives)
+        return code_of(counts[:, 1:].argmax(1), positives, negatives)
 
-        Also returns each event's code without its own sentence's counts. With them, a model would
-        learn that every MWE has been seen before. The events of a sentence's `readings` count once.
-        """
-        width = int(labels.max(initial=1)) + 1
-        distinct, key = np.unique(keys.ravel(), return_inverse=True)
-        place = key << 32 | np.broadcast_to(sentence, keys.shape).ravel()
-        places, own = np.unique(place, return_inverse=True)
-        label = np.broadcast_to(labels, keys.shape).ravel()
-
-        def counted(rows: Array, size: int) -> Array:
-            return np.bincount(rows * width + label, minlength=size * width).reshape(size, width)
-
-        totals = counted(key, len(distinct))
-        others = _codes(totals[places >> 32] - counted(own, len(places)), least_negatives, readings)
-        codes = _codes(totals, least_negatives, readings)
-        return cls(distinct[codes > 0], codes[codes > 0]), others[own].reshape(keys.shape)
-
-    @cached_property
-    def _lookup(self) -> tuple[Index, Array]:
-        return Index.of(self.keys), np.append(self.codes, 0).astype(np.int32)
-
-    def __call__(self, keys: Array) -> Array:
-        index, codes = self._lookup
-        return np.asarray(codes[index.rows(keys)])
+    distinct, key = np.unique(keys.ravel(), return_inverse=True)
+    key_of_pair, _, pair = distinct_pairs(key, np.broadcast_to(sentence, keys.shape).ravel())
+    totals = counted(key, len(distinct))
+    codes, elsewhere = coded(totals), coded(totals[key_of_pair] - counted(pair, len(key_of_pair)))
+    return distinct[codes > 0], codes[codes > 0], elsewhere[pair].reshape(keys.shape)

@@ -9,14 +9,15 @@ from vine_ray.arrays import Array, kernel
 from vine_ray.table.schema import string_buffers
 
 ABSENT = -1
+SPREAD = 0x2545F4914F6CDD1D  # an odd multiplier whose bits look random
+_GOLDEN = 0x9E3779B97F4A7C15  # another: 2**64 over the golden ratio
+FNV_PRIME = 0x100000001B3
 
 
 @kernel
 def mix(key: int, value: int) -> int:
     """A key for the pair. Saved models depend on it: it must never change."""
-    mixed = (np.uint64(key) * np.uint64(0x2545F4914F6CDD1D) + np.uint64(value)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    mixed = (np.uint64(key) * np.uint64(SPREAD) + np.uint64(value)) * np.uint64(_GOLDEN)
     return np.int64(mixed ^ (mixed >> np.uint64(29)))  # type: ignore[return-value]
 
 
@@ -25,7 +26,7 @@ def hash_bytes(data: Array, start: int, stop: int) -> int:
     """64-bit FNV-1a."""
     key = np.uint64(0xCBF29CE484222325)
     for position in range(start, stop):
-        key = (key ^ np.uint64(data[position])) * np.uint64(0x100000001B3)
+        key = (key ^ np.uint64(data[position])) * np.uint64(FNV_PRIME)
     return np.int64(key)  # type: ignore[return-value]
 
 
@@ -39,6 +40,12 @@ def _hash_all(offsets: Array, data: Array) -> Array:
 
 def hash_strings(strings: pa.Array) -> Array:
     return _hash_all(*string_buffers(strings))
+
+
+def distinct_pairs(first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """Both halves of each distinct pair of 32-bit numbers, sorted; and each pair's place there."""
+    pairs, place = np.unique(first << 32 | second, return_inverse=True)
+    return pairs >> 32, pairs & 0xFFFFFFFF, place
 
 
 class Index(NamedTuple):
@@ -56,18 +63,23 @@ class Index(NamedTuple):
     def rows(self, keys: Array) -> Array:
         return _find_all(self.slots, np.ascontiguousarray(keys).ravel()).reshape(keys.shape)
 
-    def number_columns(self, keys: Array, out: Array) -> None:
-        """For [templates, items] of keys, put row + 1 in the zeros of `out`, [items, templates]."""
-        _number_columns(self.slots, keys, out)
 
-    def sum_columns(self, keys: Array, weights: Array) -> Array:
-        """For [templates, items] of keys, each item's total weight. Weight 0 is for absent keys."""
-        return _sum_columns(self.slots, keys, weights)
+class Lookup:
+    """A value for each of some keys, and 0 for any other key."""
+
+    def __init__(self, keys: Array, values: Array) -> None:
+        self.index = Index.of(keys)
+        widened = np.promote_types(values.dtype, np.int16)  # files hold some in only 16 bits
+        self.values = np.zeros(len(keys) + 1, widened)
+        self.values[:ABSENT] = values
+
+    def __call__(self, keys: Array) -> Array:
+        return np.asarray(self.values[self.index.rows(keys)])
 
 
 @kernel
 def _first_slot(slots: Array, key: int) -> np.uint64:
-    spread = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
+    spread = (np.uint64(key) * np.uint64(_GOLDEN)) >> np.uint64(32)
     return spread & np.uint64(len(slots) - 1)
 
 
@@ -120,7 +132,8 @@ def _find_all(slots: Array, keys: Array) -> Array:
 
 
 @kernel
-def _number_columns(slots: Array, keys: Array, out: Array) -> None:
+def number_columns(slots: Array, keys: Array, out: Array) -> None:
+    """For [templates, items] of keys, put row + 1 in the zeros of `out`, [items, templates]."""
     present = np.empty(keys.shape[1] + 1, np.uint32)
     for template in range(len(keys)):
         count = np.uint64(0)
@@ -132,9 +145,10 @@ def _number_columns(slots: Array, keys: Array, out: Array) -> None:
 
 
 @kernel
-def _sum_columns(slots: Array, keys: Array, weights: Array) -> Array:
+def sum_columns(slots: Array, keys: Array, weights: Array) -> Array:
+    """For [templates, items] of keys, each item's total weight. The last is for absent keys."""
     totals = np.zeros(keys.shape[1], np.float32)
     for template in range(len(keys)):
         for item in range(len(totals)):
-            totals[item] += weights[find(slots, keys[template, item]) + 1]
+            totals[item] += weights[find(slots, keys[template, item])]
     return totals

@@ -9,7 +9,7 @@ from torch import nn
 
 from vine_ray.arrays import Array
 from vine_ray.features.layers import one_thread
-from vine_ray.store.card import Tensors
+from vine_ray.store.card import Tensors, under
 from vine_ray.training.recipe import Monitor
 
 
@@ -66,7 +66,7 @@ def run_epochs(
         after_epoch(epoch + 1)
 
         def checkpoint(done: int = epoch + 1) -> Tensors:
-            state = {f"weights/{name}": value for name, value in weights_of(network).items()}
+            state = under("weights", weights_of(network))
             for index, entries in optimiser.state_dict()["state"].items():
                 state |= {f"{index}/{name}": value.cpu().numpy() for name, value in entries.items()}
             return {**state, "epochs": np.array(done)}

@@ -10,7 +10,7 @@ from vine_ray.arrays import Array, group_offsets, owners
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.schema import SCHEMA, column_of, lengths_of, lists_of, mask_of, with_columns
 from vine_ray.table.words import Strings, Words
-from vine_ray.trees.forest import ROOT, Forest, build_forest
+from vine_ray.trees.forest import ROOT, Forest, build_forest, head_ids_of
 
 FIXED = "fixed"
 Span = tuple[int, ...]
@@ -29,8 +29,7 @@ class Analysis:
         return cls(words.offsets, head, words.written("deprel"), Mwes.from_table(words.table))
 
     def head_ids(self) -> Array:
-        first = np.repeat(self.offsets[:-1], np.diff(self.offsets))
-        return np.where(self.head == ROOT, 0, self.head - first + 1).astype(np.int32)
+        return head_ids_of(self.head, self.offsets)
 
     def forest(self) -> Forest:
         return build_forest(self.head_ids(), self.offsets)[0]

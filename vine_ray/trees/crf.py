@@ -16,10 +16,12 @@ from vine_ray.trees.encoding import ARC, NODE
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
 
 SCORES = 5
+DEPENDENT_IN = 4  # the compound labels from here on have their dependent in an MWE
 IMPOSSIBLE = -1e4  # a score whose weight is exactly 0
 IN, NONE, ONE, MANY = range(4)
 _LARGEST_SCORE = 150.0  # so that products of a few weights stay within float64
 _SMALLEST_MARGINAL = 1e-100
+_TINY = 1e-300  # keeps a divisor from being 0
 
 
 @kernel
@@ -70,7 +72,7 @@ def _inside_outside(
             message[row, label] = out + inside[row, IN] * weights[row, 4 + label]
             before[row, label] = inside[up, label]
         off, on = message[row, 0], message[row, 2]
-        alone[row] = inside[row, NONE] * (1.0 / max(off.real, 1e-300))
+        alone[row] = inside[row, NONE] * (1.0 / max(off.real, _TINY))
         inside[up, IN] *= message[row, 1] + message[row, 3]
         inside[up, MANY] = inside[up, MANY] * (off + on) + inside[up, ONE] * on
         inside[up, ONE] = inside[up, ONE] * off + inside[up, NONE] * on
@@ -80,7 +82,7 @@ def _inside_outside(
             inside[up, state] *= 1.0 / total
         log_z += np.log(total)
     z = inside[size, NONE] + inside[size, MANY] + loose * inside[size, ONE]
-    alone[size] = inside[size, NONE] * (1.0 / max(z.real, 1e-300))
+    alone[size] = inside[size, NONE] * (1.0 / max(z.real, _TINY))
 
     outside = np.ones((size + 1, 4), weights.dtype)
     outside[size, ONE] = loose
@@ -94,7 +96,7 @@ def _inside_outside(
         reach[1] = reach[3] = outside[up, IN] * before[row, IN]
         total = reach[0] * message[row, 0] + reach[2] * message[row, 2]
         total += reach[1] * (message[row, 1] + message[row, 3])
-        scale = 1.0 / (total + 1e-300)
+        scale = 1.0 / (total + _TINY)
         ends = inside[row, NONE] + inside[row, MANY] + loose * inside[row, ONE]
         continues = inside[row, ONE] + inside[row, MANY] + loose * inside[row, NONE]
         outside[row, IN] = 0
@@ -115,15 +117,12 @@ def _inside_outside(
         outside[up, NONE] = none * off + one * on
         outside[up, ONE] = one * off + many * on
         outside[up, MANY] = many * (off + on)
-    return float(log_z + np.log(max(z.real, 1e-300)))
+    return float(log_z + np.log(max(z.real, _TINY)))
 
 
 @kernel
-def _longest(offsets: Array) -> int:
-    longest = 0
-    for sentence in range(len(offsets) - 1):
-        longest = max(longest, offsets[sentence + 1] - offsets[sentence])
-    return longest
+def longest_sentence(offsets: Array) -> int:
+    return int(np.diff(offsets).max()) if len(offsets) > 1 else 0
 
 
 @kernel
@@ -132,7 +131,7 @@ def marginals(forest: Forest, scores: Array, constrained: bool) -> tuple[Array, 
     offsets, head, order, _ = forest
     log_z = np.zeros((len(offsets) - 1, scores.shape[1]))
     result = np.empty((len(head), scores.shape[1], 8))
-    size = _longest(offsets)
+    size = longest_sentence(offsets)
     weights, found, alone = np.empty((size, 8)), np.empty((size, 8)), np.empty(size + 1)
     for sentence in range(len(offsets) - 1):
         start, stop = offsets[sentence], offsets[sentence + 1]
@@ -150,12 +149,12 @@ def marginals(forest: Forest, scores: Array, constrained: bool) -> tuple[Array, 
 def compound_labels(forest: Forest, labels: Array) -> Array:
     """[words, categories]: each arc's label together with those of its two ends."""
     head_in = np.where((forest.head == ROOT)[:, None], 0, labels[forest.head] & NODE)
-    return np.asarray(4 * (labels & NODE) + (labels & ARC) + head_in, np.uint8)
+    return np.asarray(DEPENDENT_IN * (labels & NODE) + (labels & ARC) + head_in, np.uint8)
 
 
 # Which of the five scores each compound label adds up.
 _USES = np.zeros((8, SCORES))
-_USES[4:, 0] = 1
+_USES[DEPENDENT_IN:, 0] = 1
 _USES[[2, 3, 6, 7], [1, 2, 3, 4]] = 1
 
 
@@ -191,7 +190,7 @@ def _hessian_product(
     """
     offsets, head, order, _ = forest
     result = np.empty((len(head), scores.shape[1], 8))
-    size = _longest(offsets)
+    size = longest_sentence(offsets)
     weights, found = np.empty((size, 8), np.complex128), np.empty((size, 8), np.complex128)
     alone = np.empty(size + 1, np.complex128)
     for sentence in range(len(offsets) - 1):
@@ -231,7 +230,7 @@ def _probabilities(
 ) -> Array:
     """P(the top's arc is unlabelled) x P(each node is otherwise alone) x the MWE's own weight."""
     offsets, head, order, depth = forest
-    size = _longest(offsets)
+    size = longest_sentence(offsets)
     weights, found, alone = np.empty((size, 8)), np.empty((size, 8)), np.empty(size + 1)
     arcs, member = np.empty(size, np.int64), np.zeros(len(head) + 1, np.int64)
     result = np.empty(len(categories), np.float32)

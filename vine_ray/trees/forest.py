@@ -26,11 +26,15 @@ class Forest(NamedTuple):
     def prune(self, kept: Array) -> "Forest":
         """Only the words at these ascending positions. One whose head is gone becomes a root."""
         offsets = np.searchsorted(kept, self.offsets)
-        position = np.full(len(self.head) + 1, -1, np.int32)
+        position = np.full(len(self.head) + 1, ROOT, np.int32)
         position[kept] = np.arange(len(kept))
-        head = position[self.head[kept]]
-        first = np.repeat(offsets[:-1], np.diff(offsets))
-        return build_forest(np.where(head < 0, 0, head - first + 1), offsets)[0]
+        return build_forest(head_ids_of(position[self.head[kept]], offsets), offsets)[0]
+
+
+def head_ids_of(head: Array, offsets: Array) -> Array:
+    """CoNLL-U heads, from positions in the batch."""
+    first = np.repeat(offsets[:-1], np.diff(offsets))
+    return np.where(head == ROOT, 0, head - first + 1).astype(np.int32)
 
 
 def build_forest(head_ids: Array, offsets: Array) -> tuple[Forest, int]:
@@ -41,6 +45,7 @@ def build_forest(head_ids: Array, offsets: Array) -> tuple[Forest, int]:
 
 @kernel
 def _build(head_ids: Array, offsets: Array) -> tuple[Array, Array, Array, int]:
+    """Order each sentence from its leaves up: a word comes once no child is `waiting`."""
     count = len(head_ids)
     head, order = np.empty(count, np.int32), np.empty(count, np.int32)
     waiting, depth = np.zeros(count + 1, np.int32), np.zeros(count + 1, np.int32)

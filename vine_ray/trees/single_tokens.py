@@ -35,7 +35,7 @@ from vine_ray.trees.analysis import (
     with_labels,
     word_column,
 )
-from vine_ray.trees.forest import ROOT
+from vine_ray.trees.forest import ROOT, head_ids_of
 from vine_ray.trees.representations import contiguous, contracted
 
 JOINER = "_"
@@ -204,8 +204,7 @@ class _Edit:
     def finished(self, head: Array, mwes: list[tuple[str, Array]]) -> pa.Table:
         """`head` has positions among the new words; `mwes` are the old ones, in their order."""
         table, offsets, changed = self.table, self.offsets, self.changed
-        first = np.repeat(offsets[:-1], np.diff(offsets))
-        ids = np.where(head == ROOT, 0, head - first + 1).astype(np.int32)
+        ids = head_ids_of(head, offsets)
         values = {
             "head": pa.array(ids, mask=self.words.head_ids[self.source] < 0),
             "deps": pa.repeat(pa.scalar("_"), len(ids)),

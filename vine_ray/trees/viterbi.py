@@ -6,7 +6,7 @@ import numpy as np
 
 from vine_ray.arrays import Array, kernel
 from vine_ray.table.mwes import Mwes
-from vine_ray.trees.crf import IN, MANY, NONE, ONE, mwe_probabilities
+from vine_ray.trees.crf import IN, MANY, NONE, ONE, longest_sentence, mwe_probabilities
 from vine_ray.trees.encoding import ARC, NODE, decode_extended
 from vine_ray.trees.forest import ROOT, Forest
 
@@ -25,9 +25,7 @@ def best_labelling(forest: Forest, scores: Array, offset: float) -> Array:
     """
     offsets, head, order, _ = forest
     labels = np.zeros(scores.shape[:2], np.uint8)
-    size = 0
-    for sentence in range(len(offsets) - 1):
-        size = max(size, offsets[sentence + 1] - offsets[sentence])
+    size = longest_sentence(offsets)
     best = np.empty((size + 1, 4), np.float32)
     # For each state that a head may be in after a child joins: its state before,
     # the child's state, and whether the arc is labelled.

@@ -17,13 +17,12 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Tensors, unpack_json
 from vine_ray.store.model import SCORES_COLUMN
 from vine_ray.systems.fast.candidates import Candidates
-from vine_ray.systems.fast.model import FastModel
+from vine_ray.systems.fast.model import FastModel, FastSettings
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import bags_of
-from vine_ray.systems.fast.settings import FastSettings
 from vine_ray.table.schema import column_of, lists_of
 from vine_ray.table.words import Words
-from vine_ray.trees.crf import IMPOSSIBLE, SCORES, marginals
+from vine_ray.trees.crf import DEPENDENT_IN, IMPOSSIBLE, SCORES, marginals
 from vine_ray.trees.forest import Forest
 
 ENCODER_CELL = "encoder"
@@ -48,6 +47,9 @@ class AccurateSettings(FastSettings):
     @classmethod
     def _same_from_anywhere(cls, name: str) -> str:
         return os.path.abspath(name) if os.path.isdir(name) else name
+
+    def load_encoder(self) -> Encoder:
+        return Encoder(self.encoder, self.frozen_layers, self.tuned_layers, best_device())
 
     def of_encoder_scorers(self) -> FastSettings:
         return self.model_copy(update={"hidden": self.encoder_hidden, "dropout": 0.3})
@@ -107,8 +109,7 @@ class AccurateModel(FastModel):
     @cached_property
     def _encoder(self) -> tuple[Encoder, EncoderScorers]:
         """Loaded on first use: a driver, or a stage that only decodes, never needs it."""
-        settings, device = self.settings, best_device()
-        encoder = Encoder(settings.encoder, settings.frozen_layers, settings.tuned_layers, device)
+        settings, encoder = self.settings, self.settings.load_encoder()
         if encoder.fingerprint != unpack_json(self._weights["encoder"]):
             raise UserError(
                 f"'{settings.encoder}' is not the encoder that the model was trained on"
@@ -119,7 +120,7 @@ class AccurateModel(FastModel):
             scorers.load_state_dict(weights)
         except RuntimeError as error:
             raise UserError(f"The model is damaged: its encoder does not fit. {error}") from None
-        fixed(scorers.top.to(device).layers.to(encoder.type))
+        fixed(scorers.top.to(encoder.device).layers.to(encoder.type))
         return encoder, scorers.requires_grad_(False).eval()
 
     def heavy_scores(self, words: Words, forest: Forest) -> pa.Array:
@@ -149,7 +150,7 @@ class AccurateModel(FastModel):
 
     def suspected(self, words: Words, candidates: Candidates, fast_scores: Array) -> Array:
         """The sentences that the cascade lets through to the encoder."""
-        chance = marginals(candidates.forest, fast_scores, True)[1][:, :, 4:].sum((1, 2))
+        chance = marginals(candidates.forest, fast_scores, True)[1][:, :, DEPENDENT_IN:].sum((1, 2))
         return np.unique(words.sentence[candidates.words[chance >= self.settings.cascade]])
 
     @torch.inference_mode()

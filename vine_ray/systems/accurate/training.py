@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 
 from vine_ray.arrays import Array
-from vine_ray.features.encoder import Encoder, Windows, best_device, load_tokenizer
+from vine_ray.features.attributes import lemma_keys
+from vine_ray.features.encoder import Encoder, Windows, load_tokenizer
 from vine_ray.features.layers import dropout
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Cell, Tensors, pack_json
 from vine_ray.systems.accurate.model import ENCODER_CELL, AccurateSettings, EncoderScorers
 from vine_ray.systems.fast.network import pack_weights
 from vine_ray.systems.fast.training import Examples, FastRecipe
-from vine_ray.systems.transition.configuration import lemma_keys
 from vine_ray.table.words import Words
 from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded
@@ -39,6 +39,7 @@ class _Examples(Examples):
 
 class AccurateRecipe(FastRecipe):
     settings_class = AccurateSettings
+    settings: AccurateSettings
 
     @classmethod
     def other_inputs(cls, settings: AccurateSettings) -> list[str]:
@@ -60,7 +61,7 @@ class AccurateRecipe(FastRecipe):
         return [cell.seed for cell in self.card.cells if cell.variant == ENCODER_CELL]
 
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
-        load_tokenizer(self.card.settings["encoder"])  # a wrong name fails before any training
+        load_tokenizer(self.settings.encoder)  # a wrong name fails before any training
         prepared = super().prepare(train, dev, vectors)
         words = train.table.select(["form", "unreadable_cause"])
         prepared.examples = _Examples(**vars(prepared.examples), table=words, drawn=_chances(train))
@@ -74,10 +75,8 @@ class AccurateRecipe(FastRecipe):
             return self._fine_tune(examples, cell, monitor)
 
     def _fine_tune(self, examples: _Examples, cell: Cell, monitor: Monitor) -> Tensors:
-        settings, train = AccurateSettings(**self.card.settings), examples.train
-        encoder = Encoder(
-            settings.encoder, settings.frozen_layers, settings.tuned_layers, best_device()
-        )
+        settings, train = self.settings, examples.train
+        encoder = settings.load_encoder()
         learnt = np.diff(train.forest.offsets) > 0
         if examples.dev is None:
             learnt &= ~self.left_out(cell.seed)
@@ -150,9 +149,8 @@ def _lower_layers(encoder: Encoder, windows: Windows) -> Tensor:
     cache = torch.zeros(len(windows.pieces), encoder.size, dtype=encoder.type)
     for batch in windows.batches(np.arange(len(windows.sentence)), _CACHE_PIECES):
         pieces, real = windows.padded(batch)
-        cache[pieces[real]] = encoder.lower(windows.pieces[pieces], real).cpu()[
-            torch.from_numpy(real)
-        ]
+        hidden = encoder.lower(windows.pieces[pieces], real).cpu()
+        cache[pieces[real]] = hidden[torch.from_numpy(real)]
     return cache
 
 

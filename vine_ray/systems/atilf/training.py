@@ -9,34 +9,20 @@ from sklearn.svm import LinearSVC
 
 from vine_ray.arrays import offsets_of
 from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Cell, Tensors, under
+from vine_ray.store.card import Cell, Tensors, under
 from vine_ray.systems.transition.classifier import Examples, Weights
 from vine_ray.systems.transition.configuration import tagged_nodes, with_parse
-from vine_ray.systems.transition.examples import (
-    check_one_pass,
-    report_simplified,
-    stage_examples,
-)
 from vine_ray.systems.transition.stages import OVER_A_PARSE, AtilfSettings
+from vine_ray.systems.transition.training import TransitionRecipe, stage_examples
 from vine_ray.training.data import Labelled
-from vine_ray.training.recipe import Monitor, Prepared, Recipe
+from vine_ray.training.recipe import Monitor, Prepared
 from vine_ray.trees.analysis import Analysis
 
 
-class AtilfRecipe(Recipe):
+class AtilfRecipe(TransitionRecipe):
     settings_class = AtilfSettings
     default_seeds = (1,)  # the problem is convex
-    takes_vectors = False
-    learns_from_dev = False
-
-    def __init__(self, card: Card) -> None:
-        super().__init__(card)
-        check_one_pass(card)
-        self.settings = AtilfSettings(**card.settings)
-
-    @classmethod
-    def other_inputs(cls, settings: AtilfSettings) -> list[str]:
-        return list(OVER_A_PARSE.features().values())
+    settings: AtilfSettings
 
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
         mwes = train.mwes.in_categories(self.card.categories)
@@ -46,7 +32,7 @@ class AtilfRecipe(Recipe):
         tables, examples = stage_examples(
             OVER_A_PARSE, nodes, gold, no_fixed, no_fixed, self.settings.min_count, counts
         )
-        report_simplified(self.card, counts)
+        self.report_simplified(counts)
         return Prepared(tables, examples, dev)
 
     def train(self, examples: dict[str, Examples], cell: Cell, monitor: Monitor) -> Tensors:

@@ -10,10 +10,9 @@ from vine_ray.evaluation.parseme import Score
 from vine_ray.features.layers import dropout
 from vine_ray.features.vectors import Vectors
 from vine_ray.systems.fast.candidates import Candidates
-from vine_ray.systems.fast.model import dense_inputs
+from vine_ray.systems.fast.model import FastSettings, dense_inputs
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import bags_of
-from vine_ray.systems.fast.settings import FastSettings
 from vine_ray.systems.fast.templates import ModelTemplates
 from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled

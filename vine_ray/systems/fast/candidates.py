@@ -12,21 +12,29 @@ import pyarrow as pa
 
 from vine_ray.arrays import Array, offsets_of, select_groups
 from vine_ray.features.attributes import Attribute, lower_keys, relatives, word_attributes
-from vine_ray.features.counts import CATEGORY_SHIFT, RATE_BITS, Tally, code_of
-from vine_ray.features.hashing import Index
+from vine_ray.features.counts import code_of, label_of, negative_level, positive_level, rate_of
+from vine_ray.features.hashing import Index, Lookup, number_columns, sum_columns
 from vine_ray.features.keys import feature_keys, key_blocks, values_at
-from vine_ray.lexicon.matcher import Entries, Matcher, Matches, rarest_first
+from vine_ray.lexicon.matcher import Matcher, Matches, rarest_first
 from vine_ray.systems.fast.match_features import (
+    ENTRY,
+    SHAPE,
     describe_matches,
     entry_keys,
     match_attributes,
-    take_matches,
 )
 from vine_ray.systems.fast.templates import ModelTemplates
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import ROOT, Forest
 
 _LISTED_COUNT = 3  # a user's MWE counts as seen this often, and never as anything else
+# Each table of keys, and the table that holds a value for each.
+LOOKUPS = {
+    **{f"{name}_keys": f"{name}_codes" for name in ("word", "match", "arc")},
+    "pattern_keys": "pattern_counts",
+    "gate_keys": "gate_weights",
+    "forms": "form_lemmas",
+}
 
 
 @dataclass(frozen=True)
@@ -45,37 +53,44 @@ class Featuriser:
     def __init__(self, tables: dict[str, Array], without: Sequence[str]) -> None:
         self.tables = tables
         self.templates = ModelTemplates.of(tables, without)
-        self._listed = Entries(np.zeros(1, np.int64), np.zeros(0, np.int64))
-        self._listed_categories = np.zeros(0, np.int64)
-        self._tallies: dict[str, Tally] = {}
+        self._entries = tables["entry_offsets"], tables["entry_lemmas"]
+        self._matcher = Matcher(*self._entries)
+        self._listed_categories = np.zeros(0, np.int64)  # of a user's entries, which come last
+        self._lookups: dict[str, Lookup] = {}
+
+    def lookup(self, keys: str) -> Lookup:
+        if keys not in self._lookups:
+            self._lookups[keys] = Lookup(self.tables[keys], self.tables[LOOKUPS[keys]])
+        return self._lookups[keys]
 
     def add_entries(self, categories: Array, lemmas: Sequence[Sequence[str]]) -> None:
         """A user's MWEs, which are matched as if training had had them."""
         offsets = offsets_of(list(map(len, lemmas)))
         keys = lower_keys(pa.array([lemma for entry in lemmas for lemma in entry], pa.string()))
         _, position, in_list = np.unique(keys, return_inverse=True, return_counts=True)
-        entries = rarest_first(offsets, keys, in_list[position] << (self._tally("word")(keys) & 7))
+        frequency = in_list[position] << negative_level(self.lookup("word_keys")(keys))
+        keys = rarest_first(offsets, keys, frequency)
 
         # For an entry that training had in the same category, its real counts say more.
-        trained = np.add.reduceat(self.tables["entry_lemmas"], self.tables["entry_offsets"][:-1])
-        entry = Index.of(trained).rows(np.add.reduceat(keys, offsets[:-1]))
-        usual = self._tally("match")(entry_keys(entry)) >> CATEGORY_SHIFT
+        trained_offsets, trained_keys = self._entries
+        trained = Index.of(np.add.reduceat(trained_keys, trained_offsets[:-1]))
+        entry = trained.rows(np.add.reduceat(keys, offsets[:-1]))
+        usual = label_of(self.lookup("match_keys")(entry_keys(entry)))
         new = np.flatnonzero(usual != categories + 1)
         items, offsets = select_groups(offsets, new)
-        self._listed, self._listed_categories = (
-            Entries(offsets, entries.lemmas[items]),
-            categories[new],
-        )
-        self.__dict__.pop("_matcher", None)
+        offsets = np.append(trained_offsets, offsets[1:] + len(trained_keys))
+        self._matcher = Matcher(offsets, np.append(trained_keys, keys[items]))
+        self._listed_categories = categories[new]
 
     def __call__(self, words: Words, forest: Forest) -> Candidates:
-        attributes = word_attributes(words, forest, self._known_forms, self.tables["form_lemmas"])
+        attributes = word_attributes(words, forest, self.lookup("forms"))
         everything = {"": np.arange(len(words), dtype=np.int32), "head": forest.head}
-        attributes |= _tally_attributes("word", self._word_counts(attributes["lemma"]))
+        attributes |= _count_attributes("word", self._word_counts(attributes["lemma"]))
         matches, listed, codes, facts = self._matches(forest, attributes)
         attributes |= match_attributes(matches, codes, facts, len(words))
 
-        chosen = np.zeros(len(words) + 1, bool)
+        # Candidates are the words that pass the gate or link a match, their heads, and matches.
+        chosen = np.zeros(len(words) + 1, bool)  # the last is the dummy root
         chosen[:-1] = self._gate(key_blocks(self.templates.gate, attributes, everything))
         chosen[matches.arcs] = True
         chosen[forest.head[chosen[:-1]]] = chosen[matches.words] = True
@@ -93,7 +108,10 @@ class Featuriser:
     def _matches(
         self, forest: Forest, attributes: dict[str, Attribute]
     ) -> tuple[Matches, Array, Array, Array]:
-        matches = self._matcher.find(forest, attributes["lemma"], attributes["form"])
+        """The matches, a user's category for each (or -1), their counts and their facts."""
+        form, form_keys = attributes["form"]
+        usual_lemma = form, self.lookup("forms")(form_keys)
+        matches = self._matcher.find(forest, attributes["lemma"], usual_lemma)
         views, facts = describe_matches(matches, forest.head, attributes)
         codes = self._match_counts(matches, views)
         own = matches.entry - (len(self.tables["entry_offsets"]) - 1)
@@ -101,9 +119,11 @@ class Featuriser:
         if (listed >= 0).any():
             direct = np.diff(matches.arc_offsets) < np.diff(matches.offsets)
             assumed = code_of(listed, np.where(listed >= 0, _LISTED_COUNT, 0), 0 * listed)
-            codes = np.where(listed >= 0, assumed * (direct | (np.arange(4) != 1)[:, None]), codes)
-        known = np.flatnonzero(codes[0] >> CATEGORY_SHIFT)  # in training: seen in another sentence
-        return take_matches(matches, known), listed[known], codes[:, known], facts[:, known]
+            assumed = np.tile(assumed, (len(codes), 1))
+            assumed[SHAPE] *= direct  # the list does not vouch for a shape with linking nodes
+            codes = np.where(listed >= 0, assumed, codes)
+        known = np.flatnonzero(label_of(codes[ENTRY]))  # in training: seen in another sentence
+        return matches.take(known), listed[known], codes[:, known], facts[:, known]
 
     def _arc_attributes(
         self, attributes: dict[str, Attribute], places: dict[str, Array], size: int
@@ -122,63 +142,41 @@ class Featuriser:
         position[places[""]] = np.arange(len(alone))
         found: dict[str, Attribute] = {}
         for name, row in zip((*self.templates.arc_counts, "joined", "alone"), codes, strict=True):
-            found |= _tally_attributes(name, (position, row))
+            found |= _count_attributes(name, (position, row))
         return found
 
     # The steps that use a table. Training overrides them, to learn it first.
 
     def _word_counts(self, lemma: Attribute) -> Attribute:
-        return lemma[0], self._tally("word")(lemma[1])
+        return lemma[0], self.lookup("word_keys")(lemma[1])
 
     def _match_counts(self, matches: Matches, views: Array) -> Array:
-        return self._tally("match")(views)
+        return self.lookup("match_keys")(views)
 
     def _arc_counts(self, keys: Array, words: Array) -> Array:
-        return self._tally("arc")(keys)
+        return self.lookup("arc_keys")(keys)
 
     def _gate(self, blocks: Iterable[Array]) -> Array:
-        index, weights = self._gate_tables
-        totals = np.concatenate([index.sum_columns(keys, weights) for keys in blocks])
+        gate = self.lookup("gate_keys")
+        totals = np.concatenate(
+            [sum_columns(gate.index.slots, keys, gate.values) for keys in blocks]
+        )
         return np.asarray(totals > self.tables["gate_threshold"])
 
     def _rows(self, blocks: Iterable[Array], size: int) -> Array:
         rows, start = np.zeros((size, len(self.templates.network)), np.int32), 0
         for keys in blocks:
-            self._features.number_columns(keys, rows[start:])
+            number_columns(self._features.slots, keys, rows[start:])
             start += keys.shape[1]
         return rows
-
-    def _tally(self, name: str) -> Tally:
-        if name not in self._tallies:
-            self._tallies[name] = Tally(self.tables[f"{name}_keys"], self.tables[f"{name}_codes"])
-        return self._tallies[name]
-
-    @cached_property
-    def _gate_tables(self) -> tuple[Index, Array]:
-        return Index.of(self.tables["gate_keys"]), np.append(0, self.tables["gate_weights"]).astype(
-            np.float32
-        )
 
     @cached_property
     def _features(self) -> Index:
         return Index.of(self.tables["feature_keys"])
 
-    @cached_property
-    def _known_forms(self) -> Index:
-        return Index.of(self.tables["forms"])
 
-    @cached_property
-    def _matcher(self) -> Matcher:
-        offsets, lemmas = self.tables["entry_offsets"], self.tables["entry_lemmas"]
-        entries = Entries(
-            np.append(offsets, self._listed.offsets[1:] + offsets[-1]),
-            np.append(lemmas, self._listed.lemmas),
-        )
-        return Matcher(entries, self.tables["forms"], self.tables["form_lemmas"])
-
-
-def _tally_attributes(name: str, counts: Attribute) -> dict[str, Attribute]:
+def _count_attributes(name: str, counts: Attribute) -> dict[str, Attribute]:
     """The rate of being in an MWE, and the kind of MWE with a coarse count."""
     position, codes = counts[0], counts[1].astype(np.int64)
-    kind = (codes >> CATEGORY_SHIFT) * 4 + (codes >> 4 & 3)
-    return {f"{name}_rate": (position, (codes & RATE_BITS) + 1), f"{name}_kind": (position, kind)}
+    kind = 4 * label_of(codes) + positive_level(codes) // 2
+    return {f"{name}_rate": (position, rate_of(codes) + 1), f"{name}_kind": (position, kind)}

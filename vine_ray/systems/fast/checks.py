@@ -4,20 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vine_ray.features.counts import CATEGORY_SHIFT
+from vine_ray.features.counts import RATES
 from vine_ray.store.card import Card, Tensors, unpack_json
 from vine_ray.store.checks import ascending, require, require_range, require_shapes
-from vine_ray.systems.fast.settings import CONTEXT, FastSettings
+from vine_ray.systems.fast.candidates import LOOKUPS
+from vine_ray.systems.fast.model import CONTEXT, FastSettings
 from vine_ray.trees.crf import SCORES
-
-_TALLIES = "word", "match", "arc"
-# Each list of keys, and the list that holds a value for each.
-_VALUES = {
-    **{f"{name}_keys": f"{name}_codes" for name in _TALLIES},
-    "pattern_keys": "pattern_counts",
-    "gate_keys": "gate_weights",
-    "forms": "form_lemmas",
-}
 
 
 def check(
@@ -34,15 +26,15 @@ def check(
 def _check_tables(card: Card, tables: Tensors) -> None:
     in_data = unpack_json(tables["labels"])["categories"]
     require([n for n in in_data if n in card.categories] == [*card.categories], "the categories")
-    keys = [*_VALUES, "form_lemmas", "feature_keys", "entry_lemmas", "entry_offsets"]
+    keys = [*LOOKUPS, "form_lemmas", "feature_keys", "entry_lemmas", "entry_offsets"]
     require_shapes(tables, np.int64, {name: (tables[name].size,) for name in keys})
-    require_shapes(tables, np.number, {own: tables[name].shape for name, own in _VALUES.items()})
+    require_shapes(tables, np.number, {own: tables[name].shape for name, own in LOOKUPS.items()})
     require_shapes(tables, np.number, {"gate_threshold": (1,), "category_counts": (len(in_data),)})
     require_shapes(tables, np.bool_, {"joins_roots": (1,)})
-    for name in (*_VALUES, "feature_keys"):
+    for name in (*LOOKUPS, "feature_keys"):
         require(ascending(np.sort(tables[name])), f"{name}, which repeat")
-    for name in _TALLIES:
-        require_range(tables, f"{name}_codes", 1, len(in_data) + 1 << CATEGORY_SHIFT)
+    for name in ("word_codes", "match_codes", "arc_codes"):
+        require_range(tables, name, 1, (len(in_data) + 1) * RATES)
     require_range(tables, "pattern_counts", 1, 2**31)
     offsets, end = tables["entry_offsets"], len(tables["entry_lemmas"])
     require(ascending(offsets) and (offsets[0], offsets[-1]) == (0, end), "entry_offsets")

@@ -7,10 +7,12 @@ from scipy import optimize, special
 
 from vine_ray.arrays import Array
 from vine_ray.evaluation.parseme import Score, spans_of
+from vine_ray.features.counts import negative_level
 from vine_ray.features.hashing import ABSENT, Index
 from vine_ray.systems.fast.candidates import Candidates
+from vine_ray.systems.fast.match_features import ENTRY
 from vine_ray.systems.fast.model import FastModel
-from vine_ray.systems.fast.selection import PRIOR, Decision
+from vine_ray.systems.fast.selection import PRIOR, Decision, evidence_about
 from vine_ray.table.mwes import Mwes
 from vine_ray.training.data import Labelled
 
@@ -29,12 +31,10 @@ def tune_decision(
     is_training_set: bool,
 ) -> tuple[Decision, Mwes]:
     """The decision with the best F1 on the `judged` sentences, and what it finds there."""
-    selector = model.selector
     in_judged = judged[corpus.words.sentence]
     gold = corpus.mwes.take(in_judged[corpus.mwes.first_words])
-    gold = gold.in_categories(selector.categories)
+    gold = gold.in_categories(model.card.categories)
     spans, position = spans_of(gold), Index.of(gold.span_keys())
-    prior = np.array([PRIOR.get(name, 0.0) for name in selector.names])
     outcomes = []
     for offset in _OFFSETS:
         proposals = model.propose(corpus.words, corpus.forest, candidates, scores, offset)
@@ -46,22 +46,21 @@ def tune_decision(
             proposals = replace(
                 proposals, shares=(proposals.shares - own * corpus.readings).clip(0)
             )
-        weights = _logistic_regression(selector.evidence(proposals), right, prior)
-        never_wrong = (
-            (proposals.codes[0] & 7 == 0) & (proposals.codes[0] > 0) & (proposals.links == 0)
-        )
+        names, evidence = evidence_about(proposals)
+        weights = _logistic_regression(evidence, right, np.array([PRIOR.get(n, 0) for n in names]))
+        never_wrong = negative_level(proposals.codes[ENTRY]) == 0
+        never_wrong &= proposals.known & (proposals.links == 0)
         decision = Decision(
             offset=offset,
-            weights=dict(zip(selector.names, weights.round(4).tolist(), strict=True)),
+            weights=dict(zip(names, weights.round(4).tolist(), strict=True)),
             listed=round(float((right[never_wrong].sum() + 4) / (never_wrong.sum() + 5)), 4),
         )
         # With calibrated probabilities, F1 is highest at a threshold of half that F1.
         for _ in range(3):
-            chosen = selector.choose(proposals, decision)
-            f1 = Score.of(spans, spans_of(chosen)).f1
+            f1 = Score.of(spans, spans_of(decision.choose(proposals))).f1
             decision.threshold = round(max(f1 / 2, 0.15), 4)
             decision.new_threshold = round(decision.threshold * _NEW_SHARE, 4)
-        outcomes.append((f1, decision, selector.choose(proposals, decision)))
+        outcomes.append((f1, decision, decision.choose(proposals)))
     return max(outcomes, key=lambda outcome: outcome[0])[1:]
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from vine_ray.arrays import Array, kernel, offsets_of
 from vine_ray.features.attributes import Attribute, word_attributes
-from vine_ray.features.counts import Tally
-from vine_ray.features.hashing import ABSENT, Index
+from vine_ray.features.counts import count_events
+from vine_ray.features.hashing import ABSENT, Index, Lookup
 from vine_ray.lexicon.matcher import Matches, rarest_first
 from vine_ray.store.card import pack_json
 from vine_ray.systems.fast.candidates import Candidates, Featuriser
 from vine_ray.systems.fast.match_features import match_labels, span_patterns
-from vine_ray.systems.fast.settings import FastSettings
+from vine_ray.systems.fast.model import FastSettings
 from vine_ray.systems.fast.templates import current_templates
 from vine_ray.training.data import Labelled
 from vine_ray.trees.encoding import ARC, NODE, encode_extended
@@ -39,9 +39,9 @@ class LearningFeaturiser(Featuriser):
 
     def _learn(self, name: str, keys: Array, labels: Array, words: Array, least: int) -> Array:
         sentence = self._train.original[self._train.words.sentence[words]]
-        tally, codes = Tally.learn(keys, labels, sentence, least, self._train.readings)
-        self.tables |= {f"{name}_keys": tally.keys, f"{name}_codes": tally.codes.astype(np.uint16)}
-        return codes
+        kept, codes, elsewhere = count_events(keys, labels, sentence, least, self._train.readings)
+        self.tables |= {f"{name}_keys": kept, f"{name}_codes": codes.astype(np.uint16)}
+        return elsewhere
 
     def _word_counts(self, lemma: Attribute) -> Attribute:
         words = np.arange(len(lemma[0]), dtype=np.int32)
@@ -85,6 +85,7 @@ def _category_of(labelled: Array) -> Array:
 
 
 def _frequent(keys: Array, least: int, most: int) -> Array:
+    """The `most` commonest keys, of those that occur at `least` this often."""
     distinct, counts = np.unique(keys[keys != 0], return_counts=True)
     order = np.argsort(-counts, kind="stable")[:most]
     return distinct[order[counts[order] >= least]]
@@ -92,13 +93,12 @@ def _frequent(keys: Array, least: int, most: int) -> Array:
 
 def _lexicon(train: Labelled) -> dict[str, Array]:
     nothing = np.zeros(0, np.int64)
-    attributes = word_attributes(train.words, train.forest, Index.of(nothing), nothing)
+    attributes = word_attributes(train.words, train.forest, Lookup(nothing, nothing))
     lemma, form = (keys[codes] for codes, keys in (attributes["lemma"], attributes["form"]))
     members = train.mwes.words
+    pairs = Counter(zip(form[members].tolist(), lemma[members].tolist(), strict=True))
     usual: dict[int, int] = {}
-    for (spelt, its_lemma), _ in Counter(
-        zip(form[members].tolist(), lemma[members].tolist(), strict=True)
-    ).most_common():
+    for (spelt, its_lemma), _ in pairs.most_common():
         usual.setdefault(spelt, its_lemma)
     entries = sorted({tuple(sorted(lemma[list(span)].tolist())) for _, span in train.mwes.spans()})
     keys = np.array([key for entry in entries for key in entry], np.int64)
@@ -106,7 +106,7 @@ def _lexicon(train: Labelled) -> dict[str, Array]:
     offsets = offsets_of(list(map(len, entries)))
     return {
         "entry_offsets": offsets,
-        "entry_lemmas": rarest_first(offsets, keys, counts[np.searchsorted(distinct, keys)]).lemmas,
+        "entry_lemmas": rarest_first(offsets, keys, counts[np.searchsorted(distinct, keys)]),
         "forms": np.array(list(usual), np.int64),
         "form_lemmas": np.array(list(usual.values()), np.int64),
     }

@@ -1,40 +1,42 @@
-"""What lexicon matches say about words and arcs."""
+"""What lexicon matches say about words and arcs.
+
+Training counts how often a match was a real MWE under four views: any match of its entry, and those
+with the same shape in the tree, the same forms, or the same order. A match also has four facts that
+do not depend on its entry. Saved models hold keys made of all the numbers here.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from vine_ray.arrays import Array, kernel, select_groups
+from vine_ray.arrays import Array, kernel
 from vine_ray.features.attributes import Attribute
-from vine_ray.features.counts import CATEGORY_SHIFT, RATE_BITS, belief
-from vine_ray.features.hashing import Index, mix
+from vine_ray.features.counts import belief, label_of, rate_of
+from vine_ray.features.hashing import Lookup, mix
 from vine_ray.features.keys import values_at
 from vine_ray.lexicon.matcher import Matches
 from vine_ray.table.mwes import Mwes
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
 
 VIEWS = ("entry", "shape", "forms", "order")
+ENTRY, SHAPE, FORMS, ORDER = range(4)
+# The facts: its size and linking nodes; its tags with their arcs; its gap; and its tags alone.
+_EXTENT, _PATTERN, _GAP, _TAGS = range(4)
 _MOST_LINKS = 6  # longer paths all look alike
-
-
-def take_matches(matches: Matches, chosen: Array) -> Matches:
-    words, offsets = select_groups(matches.offsets, chosen)
-    arcs, arc_offsets = select_groups(matches.arc_offsets, chosen)
-    return Matches(
-        matches.entry[chosen], offsets, matches.words[words], arc_offsets, matches.arcs[arcs]
-    )
+_ROOM_FOR_CATEGORIES = 1009  # a prime above their number, so that a fact and a category make a key
+_ROLES = 8  # three bits: a better match took one of its words; its arc is its own; or any match's
 
 
 def match_labels(matches: Matches, gold: Mwes) -> Array:
     """0, or the category + 1 of the gold MWE with the same words."""
     spans = replace(gold, offsets=matches.offsets, words=matches.words).span_keys()
-    return np.append(gold.category + 1, 0)[Index.of(gold.span_keys()).rows(spans)]
+    return Lookup(gold.span_keys(), gold.category + 1)(spans)
 
 
 def describe_matches(
     matches: Matches, head: Array, attributes: dict[str, Attribute]
 ) -> tuple[Array, Array]:
-    """Keys to count matches under, [views, matches]; and their extent, pattern, gap and tags."""
+    """Keys to count matches under, [views, matches]; and their facts, [facts, matches]."""
     lemmas, forms, tags = (
         values_at(attributes[n], matches.words) for n in ("lemma", "form", "upos")
     )
@@ -50,7 +52,8 @@ def span_patterns(
     arc_offsets, arcs = _paths(forest.head, forest.depth, mwes.offsets, mwes.words)
     spans = Matches(mwes.category, mwes.offsets, mwes.words, arc_offsets, arcs)
     facts = describe_matches(spans, forest.head, attributes)[1]
-    return facts[[3, 1]] * 1009 + mwes.category, np.diff(arc_offsets) + 1 - np.diff(mwes.offsets)
+    keys = facts[[_TAGS, _PATTERN]] * _ROOM_FOR_CATEGORIES + mwes.category
+    return keys, np.diff(arc_offsets) + 1 - np.diff(mwes.offsets)
 
 
 @kernel
@@ -82,7 +85,7 @@ def _describe(
             spelt += mix(1, forms[at]) * governed
             order = mix(order, lemmas[at])
             pattern += mix(2, tags[at])
-        facts[3, match] = pattern
+        facts[_TAGS, match] = pattern
         for arc in range(arc_offsets[match], arc_offsets[match + 1]):
             lower = upper = lower_tag = 0
             for at in range(start, stop):
@@ -95,11 +98,12 @@ def _describe(
         gap = words[stop - 1] - words[start] + 1 - size
         gap = gap if gap < 3 else 3 if gap < 5 else 4 if gap < 10 else 5
         links = arc_offsets[match + 1] - arc_offsets[match] + 1 - size
-        views[0, match], views[1, match] = mix(entry, 0), mix(mix(entry, 1), shape)
-        views[2, match] = mix(mix(entry, 2), spelt)
-        views[3, match] = mix(mix(mix(entry, 3), order), min(gap, 2))
-        facts[0, match] = 1 + min(size, 4) * 8 + min(links, 3)
-        facts[1, match], facts[2, match] = pattern, 1 + gap * 2 + (links > 0)
+        views[ENTRY, match] = mix(entry, ENTRY)
+        views[SHAPE, match] = mix(mix(entry, SHAPE), shape)
+        views[FORMS, match] = mix(mix(entry, FORMS), spelt)
+        views[ORDER, match] = mix(mix(mix(entry, ORDER), order), min(gap, 2))
+        facts[_EXTENT, match] = 1 + min(size, 4) * 8 + min(links, 3)
+        facts[_PATTERN, match], facts[_GAP, match] = pattern, 1 + gap * 2 + (links > 0)
     return views, facts
 
 
@@ -107,18 +111,19 @@ def match_attributes(
     matches: Matches, codes: Array, facts: Array, word_count: int
 ) -> dict[str, Attribute]:
     """Each word's best match, its arc's best match, and its best match of another category."""
-    category = codes[0] >> CATEGORY_SHIFT
-    beliefs = belief(codes)
-    quality = beliefs[0] + 2 * beliefs[1] + beliefs[2] + beliefs[3] + 0.3 * np.diff(matches.offsets)
+    category, beliefs, size = label_of(codes[ENTRY]), belief(codes), np.diff(matches.offsets)
+    quality = beliefs[ENTRY] + 2 * beliefs[SHAPE] + beliefs[FORMS] + beliefs[ORDER] + 0.3 * size
     node, arc, other, role = _best_matches(
         matches, np.argsort(-quality, kind="stable"), category, word_count
     )
-    attributes = {"node_role": (role, np.arange(1, 9))}
-    kind = (category << 2 | (beliefs[:2].mean(0) * 4).astype(np.int64)) + 1
-    rates = (codes & RATE_BITS).astype(np.int64) + 1
+    # A key of 0 would mean no value, so each of these counts from 1.
+    attributes = {"node_role": (role, 1 + np.arange(_ROLES))}
+    quartile = (beliefs[[ENTRY, SHAPE]].mean(0) * 4).astype(np.int64)
+    rates = 1 + rate_of(codes).astype(np.int64)
+    keys = {f"{view}_rate": rate for view, rate in zip(VIEWS, rates, strict=True)}
+    keys |= {"extent": facts[_EXTENT], "pattern": facts[_PATTERN], "gap": facts[_GAP]}
+    keys["kind"] = 1 + 4 * category + quartile
     for name, chosen in (("node", node), ("arc", arc), ("other", other)):
-        keys = {f"{view}_rate": rate for view, rate in zip(VIEWS, rates, strict=True)}
-        keys |= {"kind": kind, "extent": facts[0], "pattern": facts[1], "gap": facts[2]}
         attributes |= {f"{name}_{part}": (chosen, values) for part, values in keys.items()}
     return attributes
 
@@ -150,4 +155,4 @@ def _best_matches(
 @kernel
 def entry_keys(entries: Array) -> Array:
     """The keys of the `entry` view."""
-    return np.array([mix(int(entry), 0) for entry in entries])
+    return np.array([mix(int(entry), ENTRY) for entry in entries])

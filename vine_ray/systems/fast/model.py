@@ -1,25 +1,41 @@
 """The default model: lexicon and sparse features, small networks, the tree CRF, and selection."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field
 
 from vine_ray.arrays import Array
 from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Tensors, unpack_json
+from vine_ray.store.card import Card, Tensors
 from vine_ray.store.model import Model, Prediction
 from vine_ray.systems.fast.candidates import Candidates, Featuriser
 from vine_ray.systems.fast.proposals import Proposer
 from vine_ray.systems.fast.scorer import Scorer, add_scores, bags_of
-from vine_ray.systems.fast.selection import Decision, Selector
-from vine_ray.systems.fast.settings import FastSettings
+from vine_ray.systems.fast.selection import Decision
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.trees.crf import IMPOSSIBLE, SCORES
 from vine_ray.trees.forest import Forest
 
 _VECTOR_LENGTH = 8
+CONTEXT = "context"  # in `without`: the round that mixes in the head and children
+Names = Annotated[list[str], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)]
+
+
+class FastSettings(BaseModel, extra="forbid"):
+    epochs: int = Field(14, ge=1)  # at most: dev chooses
+    batch_size: int = Field(64, ge=1)
+    hidden: int = Field(48, ge=1)
+    step_size: float = Field(0.005, gt=0)
+    dropout: float = Field(0.45, ge=0, lt=1)
+    feature_dropout: float = Field(0.3, ge=0, lt=1)
+    blind: float = Field(0.25, ge=0, lt=1)  # the share of sentences learnt without the lexicon
+    features: int = Field(8_000, ge=1)
+    min_count: int = Field(3, ge=1)
+    gate: float = Field(0.015, gt=0, lt=1)  # the chance below which a word is not scored
+    without: Names = []  # groups of features to leave out
 
 
 class FastModel(Model):
@@ -32,16 +48,13 @@ class FastModel(Model):
         super().__init__(card, tables, members, vectors)
         self.settings = self.settings_class(**card.settings)
         self.featuriser = Featuriser(tables, self.settings.without)
-        labels = unpack_json(tables["labels"])
-        self._in_data = tuple(labels["categories"])
-        self.propose = Proposer(tables, self._in_data, card.categories, labels["parallel"])
-        self.selector = Selector(card.categories)
+        self.propose = Proposer(tables, card.categories)
         self.decision = Decision(**card.tuned)
         self.cells = card.cells
         self._scorers = list(map(Scorer.of, members))
 
     def add_mwes(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:
-        categories = np.array([self._in_data.index(category) for category, _ in entries])
+        categories = np.array([self.propose.in_data.index(category) for category, _ in entries])
         self.featuriser.add_entries(categories, [lemmas for _, lemmas in entries])
 
     def predict(self, words: Words, forest: Forest) -> Prediction:
@@ -50,7 +63,7 @@ class FastModel(Model):
         candidates = self.featuriser(words, forest)
         scores = self.scores(words, candidates)
         proposals = self.propose(words, forest, candidates, scores, self.decision.offset)
-        return Prediction(self.selector.choose(proposals, self.decision))
+        return Prediction(self.decision.choose(proposals))
 
     def scores(
         self, words: Words, candidates: Candidates, members: Sequence[int] | None = None

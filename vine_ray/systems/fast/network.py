@@ -8,8 +8,8 @@ from torch.nn import functional
 from vine_ray.arrays import Array
 from vine_ray.features.layers import dropout, project, sum_rows
 from vine_ray.store.card import Tensors
+from vine_ray.systems.fast.model import CONTEXT, FastSettings
 from vine_ray.systems.fast.scorer import CHILD_SHARE
-from vine_ray.systems.fast.settings import CONTEXT, FastSettings
 from vine_ray.trees.crf import SCORES
 
 
@@ -40,12 +40,9 @@ class FastNetwork(nn.Module):
             padded = functional.pad(own, (0, 0, 0, 1))
             children = torch.zeros_like(padded).index_add_(0, above, own)[:-1]
             inputs = torch.cat([own, padded.index_select(0, above), CHILD_SHARE * children], 1)
-        mixed = own + dropout(
-            functional.relu(project(inputs, self.mix.weight, self.mix.bias)), share
-        )
-        return project(mixed, self.output.weight, self.output.bias).view(
-            -1, self.categories, SCORES
-        )
+        context = functional.relu(project(inputs, self.mix.weight, self.mix.bias))
+        scores = project(own + dropout(context, share), self.output.weight, self.output.bias)
+        return scores.view(-1, self.categories, SCORES)
 
 
 def pack_weights(network: nn.Module) -> Tensors:

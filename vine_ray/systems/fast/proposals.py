@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vine_ray.arrays import Array
-from vine_ray.features.counts import CATEGORY_SHIFT, belief
-from vine_ray.features.hashing import Index
-from vine_ray.store.card import Tensors
+from vine_ray.features.counts import belief, label_of
+from vine_ray.features.hashing import Lookup
+from vine_ray.store.card import Tensors, unpack_json
 from vine_ray.systems.fast.candidates import Candidates
-from vine_ray.systems.fast.match_features import span_patterns
+from vine_ray.systems.fast.match_features import ENTRY, SHAPE, span_patterns
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.trees.crf import mwe_probabilities
@@ -27,7 +27,11 @@ class Proposals:
     listed: Array  # whether only the user's list has it, with its words joined directly
     shares: Array  # [2, spans]: training MWEs of its category with its tags, and its pattern
     peers: Array  # all training MWEs of its category
-    links: Array
+    links: Array  # nodes that join its words without being among them
+
+    @property
+    def known(self) -> Array:
+        return self.codes[ENTRY] > 0
 
     def take(self, chosen: Array) -> "Proposals":
         rest = (getattr(self, name)[..., chosen] for name in list(vars(self))[1:])
@@ -35,37 +39,27 @@ class Proposals:
 
 
 class Proposer:
-    def __init__(
-        self,
-        tables: Tensors,
-        in_data: tuple[str, ...],
-        categories: tuple[str, ...],
-        parallel: list[str],
-    ) -> None:
-        """The lexicon numbers the categories `in_data`; scores have the model's `categories`."""
-        self.categories, self._parallel = categories, parallel
-        self._renumber = np.array([categories.index(n) if n in categories else -1 for n in in_data])
-        self._in_data = np.array([in_data.index(name) for name in categories])
-        self._patterns = Index.of(tables["pattern_keys"])
-        self._pattern_counts = np.append(tables["pattern_counts"], 0)
-        self._totals = tables["category_counts"][self._in_data]
+    def __init__(self, tables: Tensors, categories: tuple[str, ...]) -> None:
+        """The lexicon numbers all the categories `in_data`; scores have only the model's."""
+        labels = unpack_json(tables["labels"])
+        self.categories, self._parallel = categories, labels["parallel"]
+        self.in_data = in_data = labels["categories"]
+        self._to_model = np.array([categories.index(n) if n in categories else -1 for n in in_data])
+        self._to_data = np.array([in_data.index(name) for name in categories])
+        self._pattern_counts = Lookup(tables["pattern_keys"], tables["pattern_counts"])
+        self._totals = tables["category_counts"][self._to_data]
 
     def __call__(
-        self,
-        words: Words,
-        forest: Forest,
-        candidates: Candidates,
-        scores: Array,
-        offset: float,
+        self, words: Words, forest: Forest, candidates: Candidates, scores: Array, offset: float
     ) -> Proposals:
         labels = best_labelling(candidates.forest, scores, offset)
         decoded = decode_extended(candidates.forest, labels, self.categories)
         matches, codes = candidates.matches, candidates.match_codes
-        category = self._renumber[(codes[0] >> CATEGORY_SHIFT) - 1]
+        category = self._to_model[label_of(codes[ENTRY]) - 1]
         usable = np.flatnonzero(category >= 0)
         among_candidates = np.searchsorted(candidates.words, matches.words)
         matched = Mwes(
-            matches.offsets, among_candidates, category, self.categories, belief(codes[0])
+            matches.offsets, among_candidates, category, self.categories, belief(codes[ENTRY])
         )
         both = decoded.joined(matched.take(usable))
         marginal = mwe_probabilities(candidates.forest, scores, both)
@@ -79,12 +73,7 @@ class Proposer:
         return self._merged(found, match, component, forest, candidates)
 
     def _merged(
-        self,
-        found: Mwes,
-        match: Array,
-        component: Array,
-        forest: Forest,
-        candidates: Candidates,
+        self, found: Mwes, match: Array, component: Array, forest: Forest, candidates: Candidates
     ) -> Proposals:
         """One proposal for each span: in the user's category, or else in the likeliest."""
         keys, span = np.unique(found.span_keys(), return_inverse=True)
@@ -99,15 +88,15 @@ class Proposer:
         is_listed = candidates.listed[match[rows]]
         category[span[rows[is_listed]]] = found.category[rows[is_listed]]
         # The last match written wins: training's over the user's, the likelier over the rest.
-        rows = rows[np.lexsort((belief(candidates.match_codes[0, match[rows]]), ~is_listed))]
+        rows = rows[np.lexsort((belief(candidates.match_codes[ENTRY, match[rows]]), ~is_listed))]
         codes = np.zeros((len(candidates.match_codes), len(keys)), np.int32)
         codes[:, span[rows]] = candidates.match_codes[:, match[rows]]
         listed = np.zeros(len(keys), bool)
         listed[span[rows]] = candidates.listed[match[rows]]
 
         mwes = replace(found.take(example), category=category, probability=by_category.sum(1))
-        in_data = replace(mwes, category=self._in_data[category])
+        in_data = replace(mwes, category=self._to_data[category])
         patterns, links = span_patterns(in_data, forest, candidates.attributes)
-        shares = self._pattern_counts[self._patterns.rows(patterns)]
-        listed &= codes[1] > 0
+        shares = self._pattern_counts(patterns)
+        listed &= codes[SHAPE] > 0
         return Proposals(mwes, codes, components, listed, shares, self._totals[category], links)

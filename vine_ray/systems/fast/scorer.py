@@ -71,7 +71,8 @@ def add_scores(
     room = _BLOCK_WORDS + np.diff(offsets).max()
     inputs = aligned_zeros(room, 3 * hidden)  # own, head's and children's
     mixed, scores = aligned_zeros(room, hidden), aligned_zeros(room, scorer.output.shape[1])
-    above, below = np.uint64(hidden), np.uint64(2 * hidden)  # signed indices would bar SIMD
+    # Where the head's and the children's parts start. Signed indices would bar SIMD.
+    above, below = np.uint64(hidden), np.uint64(2 * hidden)
     start = 0
     for stop in offsets:
         if stop - start < _BLOCK_WORDS and stop < len(head):

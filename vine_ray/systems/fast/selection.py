@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from vine_ray.arrays import Array, owners
 from vine_ray.features.counts import belief
+from vine_ray.systems.fast.match_features import VIEWS
 from vine_ray.systems.fast.proposals import Proposals
 from vine_ray.table.mwes import Mwes
 
@@ -41,44 +42,45 @@ class Decision(BaseModel):
     weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category
     listed: float = 0.8  # how often a lexicon match that was never wrong in training is right
 
-
-class Selector:
-    def __init__(self, categories: tuple[str, ...]) -> None:
-        self.categories = categories
-        self.names = [*PRIOR, *[f"new {name}" for name in categories]]
-
-    def evidence(self, proposals: Proposals) -> Array:
-        """[spans, names]."""
-        mwes, known = proposals.mwes, proposals.codes[0] > 0
-        marginal, size = _logit(mwes.probability), np.diff(mwes.offsets)
-        shares = np.log((proposals.shares + 0.5) / proposals.peers) + 2
-        columns = [
-            np.ones(len(mwes)),
-            marginal,
-            known,
-            known * marginal / 3,
-            *(known * _logit(belief(proposals.codes)) / 2),
-            *(~known * shares / 2),
-            proposals.links.clip(max=2),
-            size.clip(max=5) - 2,
-            size == 1,
-            *(0.7 * ~known * (mwes.category == np.arange(len(self.categories))[:, None])),
-        ]
-        return np.array(columns, np.float64).T
-
-    def choose(self, proposals: Proposals, decision: Decision) -> Mwes:
-        weights = [decision.weights.get(name, 0.0) for name in self.names]
-        chance = 1 / (1 + np.exp(-(self.evidence(proposals) * weights).sum(1)))
-        chance = np.where(proposals.listed, chance.clip(decision.listed), chance)
-        least = np.where(proposals.codes[0] > 0, decision.threshold, decision.new_threshold)
+    def choose(self, proposals: Proposals) -> Mwes:
+        names, evidence = evidence_about(proposals)
+        weights = [self.weights.get(name, 0.0) for name in names]
+        chance = 1 / (1 + np.exp(-(evidence * weights).sum(1)))
+        chance = np.where(proposals.listed, chance.clip(self.listed), chance)
+        least = np.where(proposals.known, self.threshold, self.new_threshold)
         likely = np.flatnonzero((chance >= least) | proposals.listed)
         proposals, chance = proposals.take(likely), chance[likely]
-        may_share = (proposals.codes[0] > 0) | (proposals.component >= 0)
+        may_share = proposals.known | (proposals.component >= 0)
         kept = _compatible(proposals.mwes, chance, may_share)
+        # The pieces of one split span share their mean probability.
         chance, component = chance[kept], proposals.component[kept] + 1
         shared = np.bincount(component, chance) / np.bincount(component).clip(1)
         chance = np.where(component > 0, shared[component], chance)
         return replace(proposals.mwes.take(kept), probability=chance.astype(np.float32))
+
+
+def evidence_about(proposals: Proposals) -> tuple[list[str], Array]:
+    """The names of the weights, and what each is multiplied by, as [spans, names]."""
+    mwes, known = proposals.mwes, proposals.known
+    marginal, size = _logit(mwes.probability), np.diff(mwes.offsets)
+    beliefs = known * _logit(belief(proposals.codes)) / 2
+    tags, pattern = ~known * (np.log((proposals.shares + 0.5) / proposals.peers) + 2) / 2
+    # Each is scaled to about the same spread, since one penalty serves all the weights.
+    columns = {
+        "bias": np.ones(len(mwes)),
+        "marginal": marginal,
+        "known": known,
+        "known_marginal": known * marginal / 3,
+        **{f"known_{view}": row for view, row in zip(VIEWS, beliefs, strict=True)},
+        "new_tags": tags,
+        "new_pattern": pattern,
+        "links": proposals.links.clip(max=2),
+        "size": size.clip(max=5) - 2,
+        "one_word": size == 1,
+    }
+    for number, name in enumerate(mwes.categories):
+        columns[f"new {name}"] = 0.7 * (~known & (mwes.category == number))
+    return list(columns), np.array(list(columns.values()), np.float64).T
 
 
 def _logit(chance: Array) -> Array:

@@ -20,9 +20,8 @@ from vine_ray.systems.fast.candidate_set import CandidateSet, FeatureDropout
 from vine_ray.systems.fast.candidates import Candidates, Featuriser
 from vine_ray.systems.fast.decision import tune_decision
 from vine_ray.systems.fast.feature_tables import LearningFeaturiser, selection_tables
-from vine_ray.systems.fast.model import FastModel
+from vine_ray.systems.fast.model import CONTEXT, FastModel, FastSettings
 from vine_ray.systems.fast.network import FastNetwork, pack_weights
-from vine_ray.systems.fast.settings import CONTEXT, FastSettings
 from vine_ray.systems.fast.templates import GROUPS, current_templates
 from vine_ray.training.data import Labelled
 from vine_ray.training.loop import run_epochs, seeded

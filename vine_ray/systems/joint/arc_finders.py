@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from vine_ray.arrays import Array, owners
+from vine_ray.features.attributes import keys_of
 from vine_ray.features.hashing import Index
 from vine_ray.systems.transition import fields as f
-from vine_ray.systems.transition.configuration import keys_of
+from vine_ray.systems.transition.configuration import joined_keys
 from vine_ray.systems.transition.lexicon import FOLDS
 from vine_ray.table.mwes import Mwes
 from vine_ray.trees.analysis import Analysis
@@ -16,22 +17,23 @@ from vine_ray.trees.forest import ROOT
 NO_MWE = -1
 LEAF = -1  # scikit-learn's mark for a missing child
 FEATURES = 2 * 6 + 1  # a count and a rate for each description of an arc, and its length
-_PAIR, _SHAPE = 0, -1
+_PAIR, _SHAPE = 0, -1  # the most and the least exact description
+_ROOM_FOR_KINDS = 8  # so that descriptions of different kinds get different keys
 
 
 def arc_keys(nodes: Array, parse: Analysis) -> Array:
     """[words, 6] descriptions of each word's arc, from its two lemmas down to its bare shape."""
     own, above, relation = nodes[:-1], nodes[parse.head], keys_of(parse.relations)
-    shape = (own[:, f.TAG] * 31 + above[:, f.TAG]) * 31 + relation
+    shape = joined_keys(own[:, f.TAG], above[:, f.TAG], relation)
     keys = [
         own[:, f.BAG] + above[:, f.BAG],
-        own[:, f.LEMMA] * 31 + above[:, f.TAG],
-        above[:, f.LEMMA] * 31 + shape,
-        above[:, f.LEMMA] * 31 + own[:, f.TAG],
-        own[:, f.SUFFIX] * 31 + shape,
+        joined_keys(own[:, f.LEMMA], above[:, f.TAG]),
+        joined_keys(above[:, f.LEMMA], shape),
+        joined_keys(above[:, f.LEMMA], own[:, f.TAG]),
+        joined_keys(own[:, f.SUFFIX], shape),
         shape,
     ]
-    return np.stack([key * 8 + kind for kind, key in enumerate(keys)], 1)
+    return np.stack([key * _ROOM_FOR_KINDS + kind for kind, key in enumerate(keys)], 1)
 
 
 def gold_arcs(gold: Analysis) -> Array:

@@ -11,22 +11,18 @@ from vine_ray.errors import UserError
 from vine_ray.evaluation.attachment import evaluate_attachment
 from vine_ray.evaluation.parseme import Seen
 from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Cell, Tensors, pack_json, under
+from vine_ray.store.card import Cell, Tensors, pack_json, under
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.joint import arc_finders
 from vine_ray.systems.transition.classifier import Examples, Weights
 from vine_ray.systems.transition.configuration import tagged_nodes, with_parse
-from vine_ray.systems.transition.examples import (
-    check_one_pass,
-    report_simplified,
-    stage_examples,
-)
 from vine_ray.systems.transition.oracle import projective
 from vine_ray.systems.transition.perceptron import train_perceptron
 from vine_ray.systems.transition.stages import AFTER, BEFORE, PARSER, JointSettings
+from vine_ray.systems.transition.training import TransitionRecipe, stage_examples
 from vine_ray.table.schema import with_columns
 from vine_ray.training.data import Labelled
-from vine_ray.training.recipe import Assessment, Monitor, Prepared, Recipe
+from vine_ray.training.recipe import Assessment, Monitor, Prepared
 from vine_ray.trees.analysis import Analysis
 from vine_ray.trees.forest import ROOT
 from vine_ray.trees.representations import to_dummy, to_labels
@@ -40,20 +36,10 @@ class _Examples:
     arcs: tuple[Array, Array] | None  # for a decision tree
 
 
-class JointRecipe(Recipe):
+class JointRecipe(TransitionRecipe):
     settings_class = JointSettings
-    takes_vectors = False
-    learns_from_dev = False
     needs_mwes = False
-
-    def __init__(self, card: Card) -> None:
-        super().__init__(card)
-        check_one_pass(card)
-        self.settings = JointSettings(**card.settings)
-
-    @classmethod
-    def other_inputs(cls, settings: JointSettings) -> list[str]:
-        return [text for stage in settings.stages().values() for text in stage.features().values()]
+    settings: JointSettings
 
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
         settings, counts, tagged = self.settings, Counter[str](), tagged_nodes(train.words)
@@ -91,7 +77,7 @@ class JointRecipe(Recipe):
         root = names[np.bincount(tree.relations.codes[tree.head == ROOT]).argmax()]
         about = {"relations": names, "root": root, "simplified": +counts}
         tables["about"] = pack_json(about)
-        report_simplified(self.card, counts)
+        self.report_simplified(counts)
         return Prepared(tables, _Examples(decisions, arcs), dev)
 
     def _tree_to_learn(self, gold: Analysis, counts: Counter[str]) -> Analysis:
@@ -115,8 +101,7 @@ class JointRecipe(Recipe):
         tensors: Tensors = {}
         for name, decision in examples.decisions.items():
             matrix = train_perceptron(decision, self.settings, cell.seed, epoch_done)
-            weights = Weights.of(decision.keys, matrix)
-            tensors |= under(name, weights._asdict())
+            tensors |= under(name, Weights.of(decision.keys, matrix)._asdict())
         if examples.arcs is not None and examples.arcs[1].any():
             tensors |= under("tree", _decision_tree(*examples.arcs, cell.seed))
         return tensors

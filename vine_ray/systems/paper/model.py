@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import torch
 
 from vine_ray.arrays import Array, vector_kernel
+from vine_ray.features.hashing import distinct_pairs
 from vine_ray.features.layers import one_thread, project
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Tensors
@@ -66,12 +67,12 @@ class _PaperModel(Model):
         """The ensemble's mean scores as [words, categories, 5]. Local log-odds are at index 1."""
         assert self.vectors is not None
         inputs = paper_inputs(words, self.vectors, self.card.profile)
-        pairs, pair = np.unique(inputs["upos"] << 20 | inputs["relation"], return_inverse=True)
+        upos, relation, tags = distinct_pairs(inputs["upos"], inputs["relation"])
         # Words that agree in vector and tags, and whose heads do, have the same scores. Sorting
         # also brings together those that read the same rows.
-        nodes, node = np.unique(inputs["vector"] << 32 | pair, return_inverse=True)
-        arcs, arc = np.unique(node[:-1] << 32 | node[forest.head], return_inverse=True)
-        totals = np.zeros((len(self.card.categories), len(arcs), SCORES), np.float32)
+        node_vector, node_tags, node = distinct_pairs(inputs["vector"], tags)
+        dependents, heads, arc = distinct_pairs(node[:-1], node[forest.head])
+        totals = np.zeros((len(self.card.categories), len(heads), SCORES), np.float32)
         members = np.zeros(len(self.card.categories), np.float32)
         for cell, network in zip(self.card.cells, self.networks, strict=True):
             category = self.card.categories.index(cell.categories[0])
@@ -79,10 +80,10 @@ class _PaperModel(Model):
             by_upos, by_relation = network.tag_rows()
             _add_scores(
                 project(torch.from_numpy(inputs["vectors"]), network.from_vector.weight).numpy(),
-                by_upos.numpy()[pairs >> 20] + by_relation.numpy()[pairs & 0xFFFFF],
+                by_upos.numpy()[upos] + by_relation.numpy()[relation],
                 *_output_layer(network),
-                nodes,
-                arcs,
+                (node_vector, node_tags),
+                (dependents, heads),
                 totals[category],
             )
         totals /= members[:, None, None]
@@ -104,26 +105,26 @@ def _add_scores(
     by_tags: Array,
     weight: Array,
     bias: Array,
-    nodes: Array,
-    arcs: Array,
+    nodes: tuple[Array, Array],
+    arcs: tuple[Array, Array],
     totals: Array,
 ) -> None:
-    """`nodes` pack a vector and a tag pair; `arcs` pack two nodes, and are sorted."""
-    hidden, leak, low = weight.shape[1], np.float32(LEAK), 0xFFFFFFFF
+    """A node is a row of `by_vector` and one of `by_tags`. Arcs join two, sorted by dependent."""
+    (node_vector, node_tags), (dependents, heads) = nodes, arcs
+    hidden, leak = weight.shape[1], np.float32(LEAK)
     own = np.empty(hidden, np.float32)
     node, dependent = np.float32(0), -1
-    for arc in range(len(arcs)):
-        if arcs[arc] >> 32 != dependent:
-            dependent = arcs[arc] >> 32
-            vector, tags = by_vector[nodes[dependent] >> 32], by_tags[nodes[dependent] & low]
+    for arc, head in enumerate(heads):
+        if dependents[arc] != dependent:
+            dependent = dependents[arc]
+            vector, tags = by_vector[node_vector[dependent]], by_tags[node_tags[dependent]]
             for unit in range(hidden):
                 own[unit] = vector[unit] + tags[unit]
             node, vector, tags = bias[0], vector[2 * hidden :], tags[2 * hidden :]
             for unit in range(len(vector)):
                 value = vector[unit] + tags[unit]
                 node += weight[0, unit] * max(value, leak * value)
-        head = nodes[arcs[arc] & low]
-        vector, tags = by_vector[head >> 32, hidden:], by_tags[head & low, hidden:]
+        vector, tags = by_vector[node_vector[head], hidden:], by_tags[node_tags[head], hidden:]
         first, second, third, fourth = bias[1], bias[2], bias[3], bias[4]
         for unit in range(hidden):
             value = own[unit] + vector[unit] + tags[unit]

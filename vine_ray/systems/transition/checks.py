@@ -17,14 +17,14 @@ def check_stage(
     require(all(cell.categories == card.categories for cell in card.cells), "the categories")
     own = within(stage.name, tables)
     require_shapes(own, np.integer, {"system": (1,), "status": (len(own["bags"]), FOLDS + 1)})
-    system, optional = int(own["system"][0]), t.NON_FIXED | 1 << t.MERGE_F
-    require(system & ~optional == stage.system & ~optional, "the moves")
+    system = int(own["system"][0])
+    require(system & ~t.OPTIONAL == stage.system & ~t.OPTIONAL, "the moves")
     require(not system & ~stage.system and len(own[MOVES]) == t.MOVES, "the moves")
     require(ascending(own["bags"]), "the lexicon")
     for decision, labels, moves in (
         (MOVES, t.MOVES, 0),
         (RELATIONS, relations, t.ARCS),
-        (CATEGORIES, len(card.categories), 1 << t.MERGE_N | 1 << t.MARK),
+        (CATEGORIES, len(card.categories), t.WITH_CATEGORY),
     ):
         choices = own[decision]
         require_range(own, decision, 0, labels)

@@ -9,6 +9,7 @@ from vine_ray.arrays import Array, kernel
 from vine_ray.features.hashing import ABSENT, Index, find_present
 from vine_ray.simd import RUN, sum_rows
 from vine_ray.systems.transition.templates import Templates
+from vine_ray.systems.transition.transitions import SET_BITS
 
 
 class Examples(NamedTuple):
@@ -68,6 +69,6 @@ def best_class(classifier: Classifier, keys: Array, scores: Array, legal: int) -
     sum_rows(classifier.matrix, rows, find_present(classifier.slots, keys, count, rows), scores)
     best = ABSENT
     for choice in classifier.choices:
-        if legal >> min(choice, 63) & 1 and (best == ABSENT or scores[choice] > scores[best]):
+        if legal >> min(choice, SET_BITS) & 1 and (best == ABSENT or scores[choice] > scores[best]):
             best = choice
     return best

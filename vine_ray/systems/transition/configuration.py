@@ -1,13 +1,15 @@
 """Tagged words as the rows of an initial configuration."""
 
 import re
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.features.hashing import hash_strings, mix
+from vine_ray.features.attributes import keys_of, lemma_keys
+from vine_ray.features.hashing import mix
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition.fields import NONE
 from vine_ray.systems.transition.transitions import attach, fuse
@@ -27,16 +29,12 @@ _ROLES = {
 _FUNCTION_TAGS = {"ADP", "AUX", "CCONJ", "PART", "PRON", "PUNCT", "SCONJ"}
 _KIND = re.compile(r"\b(?:VerbForm|PronType|Case)=[^|]*")
 _AGREEMENT = re.compile(r"\b(?:Gender|Number)=[^|]*")
-_RELATION_BITS = (1 << 40) - 1
+_RELATION_BITS = (1 << 40) - 1  # so that a relation's key is positive, even when doubled
 
 
-def keys_of(strings: Strings) -> Array:
-    return hash_strings(strings.values)[strings.codes]
-
-
-def lemma_keys(words: Words) -> Array:
-    """Without case."""
-    return keys_of(Strings(pc.utf8_lower(words["lemma"].values), words["lemma"].codes))
+def joined_keys(*keys: Array) -> Array:
+    """A key for each combination. Saved models depend on it: it must never change."""
+    return reduce(lambda key, further: key * 31 + further, keys)
 
 
 def tagged_nodes(words: Words) -> Array:
@@ -49,7 +47,7 @@ def tagged_nodes(words: Words) -> Array:
         return keys_of(Strings(pa.array(parts, pa.string()), feats.codes))
 
     lemma, tag_keys = lemma_keys(words), keys_of(tag)
-    kind = tag_keys * 31 + morphology(_KIND)
+    kind = joined_keys(tag_keys, morphology(_KIND))
     is_function = np.array([name in _FUNCTION_TAGS for name in tags], bool)[tag.codes]
     columns = {
         f.FORM: keys_of(Strings(lower, form.codes)),
@@ -65,11 +63,6 @@ def tagged_nodes(words: Words) -> Array:
         f.ROLE: np.array([_ROLES.get(name, 0) for name in tags], np.int64)[tag.codes],
     }
     return _rows(np.stack([columns[field] for field in range(len(columns))]), words.offsets)
-
-
-@kernel
-def bag_key(lemma: int) -> int:
-    return mix(lemma, 1)
 
 
 @kernel
@@ -89,7 +82,7 @@ def _rows(columns: Array, offsets: Array) -> Array:
             row[f.EDGE] = row[f.UNIT] = row[f.LAST] = following = word
             row[f.LEFT_SET] = row[f.RIGHT_SET] = row[f.DEPENDENTS] = 0
             row[f.SIZE] = row[f.HEADLESS] = 1
-            row[f.BAG] = bag_key(row[f.LEMMA])
+            row[f.BAG] = mix(row[f.LEMMA], 1)
     return nodes
 
 

@@ -14,7 +14,6 @@ from vine_ray.table.mwes import Mwes
 # A step: the moves that were legal, the transition taken, and the top lexical unit afterwards.
 LEGAL, MOVE, LABEL, UNIT, SIZE, STEP_FIELDS = range(6)
 STEPS_PER_WORD = 4  # Shift, Mark, an arc, and a merge or Complete
-WITH_CATEGORY = 1 << t.MERGE_N | 1 << t.MARK
 
 
 @kernel
@@ -49,14 +48,14 @@ def parse(
             if not legal:
                 break
             move = label = 0
-            if legal & legal - 1:
+            if legal & legal - 1:  # more than one is legal
                 observe(nodes, registers, lexicon, legal)
                 extract(nodes, registers, moves.templates, values, keys)
                 move = best_class(moves, keys, scores, legal)
             else:
                 while not legal >> move & 1:
                     move += 1
-            if 1 << move & (t.ARCS | WITH_CATEGORY):
+            if 1 << move & (t.ARCS | t.WITH_CATEGORY):
                 labeller = relations if 1 << move & t.ARCS else categories
                 observe_move(nodes, registers, move)
                 extract(nodes, registers, labeller.templates, values, keys)
@@ -99,7 +98,7 @@ def replay(
 
 def built_mwes(nodes: Array, steps: Array, categories: tuple[str, ...]) -> Mwes:
     """Every unit that got a category, embedded ones too."""
-    named = steps[1 << steps[:, MOVE] & WITH_CATEGORY > 0]
+    named = steps[1 << steps[:, MOVE] & t.WITH_CATEGORY > 0]
     offsets = offsets_of(named[:, SIZE])
     words = _unit_words(nodes, named[:, UNIT].copy(), offsets)
     return Mwes(offsets, words, named[:, LABEL], categories, np.full(len(named), np.nan, "float32"))

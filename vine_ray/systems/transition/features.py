@@ -3,7 +3,7 @@
 import numpy as np
 
 from vine_ray.arrays import Array, kernel
-from vine_ray.features.hashing import mix
+from vine_ray.features.hashing import SPREAD, mix
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition.fields import NONE
 from vine_ray.systems.transition.lexicon import PART, WHOLE, Lexicon, look_up
@@ -36,6 +36,7 @@ def observe(nodes: Array, registers: Array, lexicon: Lexicon, legal: int) -> Non
 
     partner, known, link, best = NONE, 0, NONE, 0
     if legal >> COMPLETE & 1 and registers[f.KNOWN] & PART:
+        # Find the word ahead that best continues the top unit: a whole MWE, joined by an arc.
         word = ahead
         while word != NONE and word < ahead + _LOOK_AHEAD:
             status = look_up(lexicon, bag + nodes[word, f.BAG], fold)
@@ -70,7 +71,7 @@ def extract(
     for index in range(len(parts)):
         key = seeds[index]
         for part in range(WIDTH):
-            key = key * 0x2545F4914F6CDD1D + values[np.uint64(parts[index, part])]
+            key = key * SPREAD + values[np.uint64(parts[index, part])]
         keys[index] = mix(key, 0) >> 32
 
 

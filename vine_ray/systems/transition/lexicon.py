@@ -1,4 +1,7 @@
-"""Which bags of lemmas were an MWE in training, or part of one."""
+"""Which bags of lemmas were an MWE in training, or part of one.
+
+A bag's key is the sum of its words' keys, so that merging two units costs one addition.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -12,8 +15,10 @@ from vine_ray.features.hashing import ABSENT, Index, find
 # A training sentence sees the lexicon without its own fold, or every MWE would seem known.
 FOLDS = 10
 NO_FOLD = FOLDS
-PART, FIXED_PART, FIXED_WHOLE, WHOLE = 1, 2, 4, 8  # WHOLE counts up to three
-_ANY_ORDER_WORDS = 5
+# A bag's status adds each of these for each time that it was that, up to the `_MOST` times.
+PART, FIXED_PART, FIXED_WHOLE, WHOLE = _KINDS = 1, 2, 4, 8
+_MOST = 1, 1, 1, 3
+_ANY_ORDER_WORDS = 5  # the parts of a longer MWE, or a fixed one, are only its beginnings
 
 
 class Lexicon(NamedTuple):
@@ -30,7 +35,7 @@ def count_bags(
 ) -> tuple[Array, Array]:
     """The arguments of `Lexicon.of`, from each word's bag key and the MWEs' words."""
     keys, seen = bags.tolist(), []
-    for spans, part, whole in ((others, 0, 3), (fixed, 1, 2)):
+    for spans, part, whole in ((others, PART, WHOLE), (fixed, FIXED_PART, FIXED_WHOLE)):
         for span in spans:
             fold, own = int(sentence[span[0]]) % FOLDS, [keys[word] for word in span]
             seen.append((sum(own) % 2**64, fold, whole))
@@ -40,10 +45,10 @@ def count_bags(
                 seen += [(sum(subset) % 2**64, fold, part) for subset in subsets]
     key, folds, kind = np.array(seen, np.uint64).reshape(-1, 3).view(np.int64).T
     distinct, row = np.unique(key, return_inverse=True)
-    counts = np.zeros((len(distinct), FOLDS + 1, 4), np.int64)
-    np.add.at(counts, (row, folds, kind), 1)
+    counts = np.zeros((len(distinct), FOLDS + 1, len(_KINDS)), np.int64)
+    np.add.at(counts, (row, folds, np.searchsorted(_KINDS, kind)), 1)
     visible = counts.sum(1, keepdims=True) - counts
-    status = np.minimum(visible, [1, 1, 1, 3]) @ [PART, FIXED_PART, FIXED_WHOLE, WHOLE]
+    status = np.minimum(visible, _MOST) @ _KINDS
     return distinct, status.astype(np.int8)
 
 

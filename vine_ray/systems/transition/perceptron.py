@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field
 from vine_ray.arrays import Array, kernel
 from vine_ray.simd import sum_rows
 from vine_ray.systems.transition.classifier import Examples, padded
+from vine_ray.systems.transition.transitions import SET_BITS
 
-_MASKS = 1 << 16
+# Dropout draws one long mask an epoch. Each step reads it from a place _STRIDE further on.
+_MASKS, _STRIDE = 1 << 16, 127
 
 
 class PerceptronSettings(BaseModel, extra="forbid"):
@@ -74,14 +76,14 @@ def _epoch(
     scores, active = np.empty(weights.shape[1], np.float32), np.empty(rows.shape[1], np.int32)
     wrong = 0
     for step, example in enumerate(order):
-        count, start = 0, step * 127 % _MASKS
+        count, start = 0, step * _STRIDE % _MASKS
         for index in range(rows.shape[1]):
             row = active[count] = rows[example, index]
             count += (row >= 0) & kept[start + index]
         sum_rows(weights, active, count, scores)
         right, rival = answer[example], -1
         for other in rivals:
-            allowed = other != right and legal[example] >> min(other, 63) & 1
+            allowed = other != right and legal[example] >> min(other, SET_BITS) & 1
             if allowed and (rival < 0 or scores[other] > scores[rival]):
                 rival = other
         if rival >= 0 and scores[right] - scores[rival] <= margin:

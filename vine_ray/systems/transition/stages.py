@@ -76,3 +76,6 @@ class JointSettings(PerceptronSettings):
 class AtilfSettings(BaseModel, extra="forbid"):
     cost: float = Field(0.05, gt=0)  # the SVM's C
     min_count: int = Field(1, ge=1)
+
+    def stages(self) -> dict[str, Stage]:
+        return {AFTER: OVER_A_PARSE}

@@ -14,6 +14,9 @@ SHIFT, COMPLETE, LEFT_ARC, RIGHT_ARC, MERGE_F, MERGE_N, MERGE_PART, MARK, MOVES 
 
 ARCS = 1 << LEFT_ARC | 1 << RIGHT_ARC
 NON_FIXED = 1 << MERGE_N | 1 << MERGE_PART | 1 << MARK
+WITH_CATEGORY = 1 << MERGE_N | 1 << MARK
+OPTIONAL = NON_FIXED | 1 << MERGE_F  # a model has these only if its training data did
+SET_BITS = 63  # a set of moves, classes or relations is the bits of one integer
 FIXED_ARC = -2  # the relation that Merge-F writes
 MAX_MWE_WORDS = 64  # keeps the output linear, however deep the embedding
 
@@ -104,11 +107,11 @@ def attach(nodes: Array, head: int, dependent: int, relation: int) -> None:
     nodes[head, f.DEPENDENTS] += 1
     if dependent < head:
         nodes[head, f.LEFT2], nodes[head, f.LEFT] = nodes[head, f.LEFT], dependent
-        nodes[head, f.LEFT_SET] |= 1 << relation % 63
+        nodes[head, f.LEFT_SET] |= 1 << relation % SET_BITS
         nodes[head, f.EDGE] = nodes[dependent, f.EDGE]
     else:
         nodes[head, f.RIGHT2], nodes[head, f.RIGHT] = nodes[head, f.RIGHT], dependent
-        nodes[head, f.RIGHT_SET] |= 1 << relation % 63
+        nodes[head, f.RIGHT_SET] |= 1 << relation % SET_BITS
     if nodes[dependent, f.ROLE] & f.IS_MARKER:
         nodes[head, f.MARKER] = nodes[dependent, f.LEMMA]
 

@@ -1,7 +1,8 @@
-"""The oracle's decisions as examples for a linear classifier."""
+"""What training shares across transition systems: the oracle's decisions as examples."""
 
 import logging
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +16,30 @@ from vine_ray.systems.transition.lexicon import Lexicon, count_bags
 from vine_ray.systems.transition.oracle import derive
 from vine_ray.systems.transition.stages import CATEGORIES, MOVES, RELATIONS, Stage
 from vine_ray.systems.transition.templates import compiled
+from vine_ray.training.recipe import Recipe
 from vine_ray.trees.analysis import Analysis, runs
 
 _LOG = logging.getLogger(__name__)
+
+
+class TransitionRecipe(Recipe):
+    takes_vectors = False
+    learns_from_dev = False
+
+    def __init__(self, card: Card) -> None:
+        super().__init__(card)
+        if any(cell.categories != card.categories for cell in card.cells):
+            raise UserError(f"The preset '{card.preset}' finds all categories in one pass")
+        self.settings: Any = self.settings_class(**card.settings)
+
+    @classmethod
+    def other_inputs(cls, settings: Any) -> list[str]:
+        return [text for stage in settings.stages().values() for text in stage.features().values()]
+
+    def report_simplified(self, counts: Counter[str]) -> None:
+        if +counts:
+            listed = "; ".join(f"{what}: {count:,}" for what, count in (+counts).items())
+            _LOG.warning("%s: simplified for training. %s", self.card.language, listed)
 
 
 def stage_examples(
@@ -43,16 +65,16 @@ def stage_examples(
         counts["MWEs that the transitions cannot build"] += len(spans) - len(built)
 
     # A merge that training never shows has no label to choose, and is not offered.
-    move, optional = steps[:, engine.MOVE], transitions.NON_FIXED | 1 << transitions.MERGE_F
-    unused = optional & ~int(np.bitwise_or.reduce(1 << move))
+    move = steps[:, engine.MOVE]
+    unused = transitions.OPTIONAL & ~int(np.bitwise_or.reduce(1 << move))
     system, legal = stage.system & ~unused, steps[:, engine.LEGAL] & ~unused
     tables = {"system": np.array([system]), "bags": bags, "status": status}
     tables["templates"] = pack_json(stage.features())
     lexicon, examples = Lexicon.of(bags, status), {}
     for decision, wanted in (
-        (MOVES, legal & legal - 1 > 0),
+        (MOVES, legal & legal - 1 > 0),  # where more than one is legal
         (RELATIONS, 1 << move & transitions.ARCS > 0),
-        (CATEGORIES, 1 << move & engine.WITH_CATEGORY > 0),
+        (CATEGORIES, 1 << move & transitions.WITH_CATEGORY > 0),
     ):
         templates = compiled(stage.features()[decision])
         keys = engine.replay(system, nodes.copy(), gold.offsets, lexicon, templates, steps, wanted)
@@ -64,14 +86,3 @@ def stage_examples(
             tables[decision] = np.unique(answer)
         examples[f"{stage.name}/{decision}"] = Examples.of(keys, answer, allowed, min_count)
     return under(stage.name, tables), examples
-
-
-def check_one_pass(card: Card) -> None:
-    if any(cell.categories != card.categories for cell in card.cells):
-        raise UserError(f"The preset '{card.preset}' finds all categories in one pass")
-
-
-def report_simplified(card: Card, counts: Counter[str]) -> None:
-    if +counts:
-        listed = "; ".join(f"{what}: {count:,}" for what, count in (+counts).items())
-        _LOG.warning("%s: simplified for training. %s", card.language, listed)
