@@ -96,6 +96,7 @@ class Encoder:
             raise UserError(f"'{name}' is not of the BERT family (BERT, RoBERTa, XLM-R, CamemBERT)")
         tuned = min(tuned, len(layers))
         frozen = min(frozen, len(layers) - tuned)
+        # A sample of the weights is enough to tell one encoder from another.
         sample = model.embeddings.word_embeddings.weight[::97], *layers[0].parameters()
         contents = b"".join(tensor.detach().numpy().tobytes() for tensor in sample)
         self.fingerprint = hashlib.sha256(contents).hexdigest()[:16]
@@ -137,11 +138,7 @@ class Encoder:
             while first < end:
                 start = max(first - _MARGIN, opening)
                 room = word_offsets[start] + self._window
-                stop = (
-                    end
-                    if word_offsets[end] <= room
-                    else word_offsets.searchsorted(room, "right") - 1
-                )
+                stop = min(end, word_offsets.searchsorted(room, "right") - 1)
                 last = end if stop == end else max(stop - _MARGIN, first + 1)
                 yield sentence, start, stop, first, last
                 first = last

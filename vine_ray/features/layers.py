@@ -37,23 +37,16 @@ def dropout(values: Tensor, share: float) -> Tensor:
 
 def sum_rows(table: Tensor, rows: Array, offsets: Array) -> Tensor:
     """`embedding_bag`, with a backward pass that does not sort."""
-    rows = rows.astype(np.int32, copy=False)
-    if not table.requires_grad:
-        return _sum_rows(table, rows, offsets)
-    result: Tensor = _SumRows.apply(table, rows, offsets)
+    result: Tensor = _SumRows.apply(table, rows.astype(np.int32, copy=False), offsets)
     return result
-
-
-def _sum_rows(table: Tensor, rows: Array, offsets: Array) -> Tensor:
-    starts = torch.from_numpy(offsets[:-1].astype(np.int32))
-    return torch.embedding_bag(table, torch.from_numpy(rows), starts)[0]
 
 
 class _SumRows(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Array, offsets: Array) -> Tensor:
         context.saved = rows, offsets, table.shape
-        return _sum_rows(table.detach(), rows, offsets)
+        starts = torch.from_numpy(offsets[:-1].astype(np.int32))
+        return torch.embedding_bag(table.detach(), torch.from_numpy(rows), starts)[0]
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:

@@ -20,6 +20,7 @@ _OFFSETS = (1.25, 2.0)  # generous: the selection can turn a proposal down, but 
 # Of the threshold, for unseen MWEs. F1 is flat near its peak while unseen F1 is still rising.
 _NEW_SHARE = 0.85
 _PULL_TO_PRIOR = 4.0
+_LEAST_THRESHOLD = 0.15
 
 
 def tune_decision(
@@ -50,15 +51,17 @@ def tune_decision(
         weights = _logistic_regression(evidence, right, np.array([PRIOR.get(n, 0) for n in names]))
         never_wrong = negative_level(proposals.codes[ENTRY]) == 0
         never_wrong &= proposals.known & (proposals.links == 0)
+        # As if four of five more had been right, so that a small dev set gives about 0.8.
+        listed = (right[never_wrong].sum() + 4) / (never_wrong.sum() + 5)
         decision = Decision(
             offset=offset,
             weights=dict(zip(names, weights.round(4).tolist(), strict=True)),
-            listed=round(float((right[never_wrong].sum() + 4) / (never_wrong.sum() + 5)), 4),
+            listed=round(float(listed), 4),
         )
         # With calibrated probabilities, F1 is highest at a threshold of half that F1.
         for _ in range(3):
             f1 = Score.of(spans, spans_of(decision.choose(proposals))).f1
-            decision.threshold = round(max(f1 / 2, 0.15), 4)
+            decision.threshold = round(max(f1 / 2, _LEAST_THRESHOLD), 4)
             decision.new_threshold = round(decision.threshold * _NEW_SHARE, 4)
         outcomes.append((f1, decision, decision.choose(proposals)))
     return max(outcomes, key=lambda outcome: outcome[0])[1:]
