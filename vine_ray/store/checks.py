@@ -1,4 +1,4 @@
-"""Tools for a preset's `check(card, tables, members)`, which runs before any kernel.
+"""Tools for `Model.build`, which checks a saved model before any kernel runs.
 
 Kernels do not check their indices, so arrays that disagree with the card would corrupt memory.
 """

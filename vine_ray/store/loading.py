@@ -60,7 +60,6 @@ class SavedModel:
         kind: type[Model] = preset_part(self.card.preset, "model")
         try:
             require(not (needed and found) or needed.size == found.size, "the vectors' size")
-            preset_part(self.card.preset, "check")(self.card, self.tables, self.members)
             return kind(self.card, self.tables, self.members, found)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise damaged(self.folder, f"{CARD_FILE} and the arrays disagree on {error}") from None

@@ -38,6 +38,11 @@ class Model(ABC):
     ) -> None:
         """`members` are the weights of `card.cells`."""
         self.card, self.vectors = card, vectors
+        self.build(tables, members)
+
+    @abstractmethod
+    def build(self, tables: Tensors, members: Sequence[Tensors]) -> None:
+        """Check the arrays against the card, with the tools of `checks.py`, and get ready."""
 
     @abstractmethod
     def predict(self, words: Words, forest: Forest) -> Prediction:

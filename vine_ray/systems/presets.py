@@ -1,4 +1,4 @@
-"""Every preset. Its folder has `model.py`, `training.py` and `checks.py`, imported when used."""
+"""Every preset. Its folder has `model.py` and `training.py`, imported when used."""
 
 from pkgutil import resolve_name
 from typing import Any, Literal
@@ -14,10 +14,10 @@ PRESETS = {
     "joint": ("joint", "Joint"),
     "atilf": ("atilf", "Atilf"),
 }
-_PARTS = {"model": "model:{}Model", "recipe": "training:{}Recipe", "check": "checks:check"}
+_PARTS = {"model": "model:{}Model", "recipe": "training:{}Recipe"}
 
 
-def preset_part(preset: str, part: Literal["model", "recipe", "check"]) -> Any:
+def preset_part(preset: str, part: Literal["model", "recipe"]) -> Any:
     if preset not in PRESETS:
         raise UserError(f"This vine-ray has no preset '{preset}', only {', '.join(PRESETS)}")
     folder, prefix = PRESETS[preset]

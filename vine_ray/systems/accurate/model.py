@@ -13,10 +13,11 @@ from torch import Tensor, nn
 from vine_ray.arrays import Array
 from vine_ray.errors import UserError
 from vine_ray.features.encoder import Encoder, Top, Windows, best_device, fixed
-from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Tensors, unpack_json
+from vine_ray.store.card import Tensors, unpack_json
+from vine_ray.store.checks import require
 from vine_ray.store.model import SCORES_COLUMN
 from vine_ray.systems.fast.candidates import Candidates
+from vine_ray.systems.fast.checks import check_network
 from vine_ray.systems.fast.model import FastModel, FastSettings
 from vine_ray.systems.fast.network import FastNetwork
 from vine_ray.systems.fast.scorer import bags_of
@@ -99,12 +100,16 @@ class AccurateModel(FastModel):
     words_per_second = 1800
     settings: AccurateSettings
 
-    def __init__(
-        self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
-    ) -> None:
-        self._weights, *plain = members  # the encoder's cell comes first
-        super().__init__(card.model_copy(update={"cells": card.cells[1:]}), tables, plain, vectors)
-        self.card, self._features = card, len(tables["feature_keys"])
+    def build(self, tables: Tensors, members: Sequence[Tensors]) -> None:
+        """The encoder's cell comes first. Its own layers are checked when it is loaded."""
+        first, categories = self.card.cells[0], self.card.categories
+        require((first.variant, first.categories) == (ENCODER_CELL, categories), "the encoder")
+        super().build(tables, members[1:])
+        self._weights, self._features = members[0], len(tables["feature_keys"])
+        sizes = self._features, len(self._weights["centre"]), len(categories)
+        for scorer in ("seeing.", "blind."):
+            weights = {name.removeprefix(scorer): array for name, array in self._weights.items()}
+            check_network(weights, self.settings.encoder_hidden, self.settings.context, *sizes)
 
     @cached_property
     def _encoder(self) -> tuple[Encoder, EncoderScorers]:

@@ -1,29 +1,15 @@
 """Whether a saved `fast` model's card and arrays agree."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from vine_ray.features.counts import RATES
 from vine_ray.store.card import Card, Tensors, unpack_json
 from vine_ray.store.checks import ascending, require, require_range, require_shapes
 from vine_ray.systems.fast.candidates import LOOKUPS
-from vine_ray.systems.fast.model import CONTEXT, FastSettings
 from vine_ray.trees.crf import SCORES
 
 
-def check(
-    card: Card, tables: Tensors, members: Sequence[Tensors], settings: FastSettings | None = None
-) -> None:
-    settings = settings or FastSettings(**card.settings)
-    _check_tables(card, tables)
-    require({n for cell in card.cells for n in cell.categories} == {*card.categories}, "the cells")
-    for cell, weights in zip(card.cells, members, strict=True):
-        dense = card.vectors.size if card.vectors else 0
-        check_network(weights, settings, len(tables["feature_keys"]), dense, len(cell.categories))
-
-
-def _check_tables(card: Card, tables: Tensors) -> None:
+def check_tables(card: Card, tables: Tensors) -> None:
     in_data = unpack_json(tables["labels"])["categories"]
     require([n for n in in_data if n in card.categories] == [*card.categories], "the categories")
     keys = [*LOOKUPS, "form_lemmas", "feature_keys", "entry_lemmas", "entry_offsets"]
@@ -41,12 +27,12 @@ def _check_tables(card: Card, tables: Tensors) -> None:
 
 
 def check_network(
-    weights: Tensors, settings: FastSettings, features: int, dense: int, categories: int
+    weights: Tensors, hidden: int, context: bool, features: int, dense: int, categories: int
 ) -> None:
-    hidden, scores = settings.hidden, categories * SCORES
+    scores = categories * SCORES
     shapes = {
         "table": (features + 2, hidden),
-        "mix.weight": (hidden, hidden if CONTEXT in settings.without else 3 * hidden),
+        "mix.weight": (hidden, 3 * hidden if context else hidden),
         "mix.bias": (hidden,),
         "output.weight": (scores, hidden),
         "output.bias": (scores,),

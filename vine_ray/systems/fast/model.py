@@ -8,9 +8,11 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from vine_ray.arrays import Array
 from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Tensors
+from vine_ray.store.card import Tensors
+from vine_ray.store.checks import require
 from vine_ray.store.model import Model, Prediction
 from vine_ray.systems.fast.candidates import Candidates, Featuriser
+from vine_ray.systems.fast.checks import check_network, check_tables
 from vine_ray.systems.fast.proposals import Proposer
 from vine_ray.systems.fast.scorer import Scorer, add_scores, bags_of
 from vine_ray.systems.fast.selection import Decision
@@ -37,20 +39,29 @@ class FastSettings(BaseModel, extra="forbid"):
     gate: float = Field(0.015, gt=0, lt=1)  # the chance below which a word is not scored
     without: Names = []  # groups of features to leave out
 
+    @property
+    def context(self) -> bool:
+        return CONTEXT not in self.without
+
 
 class FastModel(Model):
     settings_class: ClassVar[type[FastSettings]] = FastSettings
     words_per_second = 2_000_000
 
-    def __init__(
-        self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
-    ) -> None:
-        super().__init__(card, tables, members, vectors)
-        self.settings = self.settings_class(**card.settings)
+    def build(self, tables: Tensors, members: Sequence[Tensors]) -> None:
+        """`members` are those of the card's last cells: `accurate` has its encoder's first."""
+        card, self.cells = self.card, self.card.cells[-len(members) :]
+        self.settings = settings = self.settings_class(**card.settings)
+        check_tables(card, tables)
+        require(
+            {n for cell in self.cells for n in cell.categories} == {*card.categories}, "the cells"
+        )
+        sizes = len(tables["feature_keys"]), card.vectors.size if card.vectors else 0
+        for cell, weights in zip(self.cells, members, strict=True):
+            check_network(weights, settings.hidden, settings.context, *sizes, len(cell.categories))
         self.featuriser = Featuriser(tables, self.settings.without)
         self.propose = Proposer(tables, card.categories)
         self.decision = Decision(**card.tuned)
-        self.cells = card.cells
         self._scorers = list(map(Scorer.of, members))
 
     def add_mwes(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:

@@ -8,7 +8,7 @@ from torch.nn import functional
 from vine_ray.arrays import Array
 from vine_ray.features.layers import dropout, project, sum_rows
 from vine_ray.store.card import Tensors
-from vine_ray.systems.fast.model import CONTEXT, FastSettings
+from vine_ray.systems.fast.model import FastSettings
 from vine_ray.systems.fast.scorer import CHILD_SHARE
 from vine_ray.trees.crf import SCORES
 
@@ -17,7 +17,7 @@ class FastNetwork(nn.Module):
     def __init__(self, settings: FastSettings, features: int, dense: int, categories: int) -> None:
         super().__init__()
         size, self.dropout, self.categories = settings.hidden, settings.dropout, categories
-        self.context = CONTEXT not in settings.without
+        self.context = settings.context
         self.table = nn.Parameter(0.03 * torch.randn(features + 2, size))
         self.table.data[0] = 0  # for no feature; the last row says that the lexicon is hidden
         self.dense = nn.Linear(dense, size, bias=False) if dense else None

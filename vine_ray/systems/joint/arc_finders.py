@@ -7,6 +7,8 @@ import numpy as np
 from vine_ray.arrays import Array, owners
 from vine_ray.features.attributes import keys_of
 from vine_ray.features.hashing import Index
+from vine_ray.store.card import Tensors
+from vine_ray.store.checks import require, require_range, require_shapes
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition.configuration import joined_keys
 from vine_ray.systems.transition.lexicon import FOLDS
@@ -93,6 +95,16 @@ def held_out_examples(keys: Array, category: Array, gold: Analysis) -> tuple[Arr
         features.append(arcs.features()[own])
         answers.append(category[arcs.candidates[own]] != NO_MWE)
     return np.concatenate(features), np.concatenate(answers)
+
+
+def check_tree(tree: Tensors) -> None:
+    size, inner = len(tree["left"]), np.flatnonzero(tree["left"] != LEAF)
+    names = "left", "right", "feature", "threshold", "share"
+    require_shapes(tree, np.number, dict.fromkeys(names, (size,)))
+    require_range({"feature": tree["feature"][inner]}, "feature", 0, FEATURES)
+    for side in ("left", "right"):  # a child before its parent could make a walk endless
+        require_range(tree, side, LEAF, size)
+        require((tree[side][inner] > inner).all(), "the decision tree")
 
 
 def tree_probability(tree: Mapping[str, Array], features: Array) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import Array
-from vine_ray.features.vectors import Vectors
-from vine_ray.store.card import Card, Tensors, unpack_json, within
+from vine_ray.store.card import Tensors, unpack_json, within
+from vine_ray.store.checks import require, require_shapes
 from vine_ray.store.model import Model, Prediction
-from vine_ray.systems.joint.arc_finders import ArcCounts, arc_keys, tree_probability
+from vine_ray.systems.joint.arc_finders import ArcCounts, arc_keys, check_tree, tree_probability
 from vine_ray.systems.transition import fields
 from vine_ray.systems.transition.configuration import tagged_nodes, with_parse, with_tokens
 from vine_ray.systems.transition.stages import AFTER, BEFORE, PARSER, JointSettings
@@ -29,20 +29,24 @@ class JointModel(Model):
     batch_words = 100_000
     words_per_second = 150_000
 
-    def __init__(
-        self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
-    ) -> None:
-        super().__init__(card, tables, members, vectors)
-        self.settings = JointSettings(**card.settings)
+    def build(self, tables: Tensors, members: Sequence[Tensors]) -> None:
+        card, self.settings = self.card, JointSettings(**self.card.settings)
+        about = unpack_json(tables["about"])
         self.stages = {
-            name: TrainedStage(stage, card, tables, members)
+            name: TrainedStage(stage, card, len(about["relations"]), tables, members)
             for name, stage in self.settings.stages().items()
         }
-        self.about = unpack_json(tables["about"])
         # The last two are at FIXED_ARC and at NONE.
-        self._relations = pa.array([*self.about["relations"], FIXED, self.about["root"]])
-        self._arc_counts = within("arcs", tables)
+        self._relations = pa.array([*about["relations"], FIXED, about["root"]])
+        self._arc_counts = arcs = within("arcs", tables)
+        needs_arcs = self.settings.others in ("dictionary", "tree")
+        require(bool(arcs) == needs_arcs, "the setting `others`")
+        if arcs:
+            shape = len(arcs["keys"]) + 1, len(card.categories) + 1
+            require_shapes(arcs, np.integer, {"counts": shape})
         self._trees = [within("tree", member) for member in members]
+        for tree in filter(None, self._trees):
+            check_tree(tree)
 
     def predict(self, words: Words, forest: Forest) -> Prediction:
         return prediction_of(words, self.analyse(words))

@@ -13,6 +13,7 @@ from vine_ray.features.hashing import distinct_pairs
 from vine_ray.features.layers import one_thread, project
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Tensors
+from vine_ray.store.checks import require
 from vine_ray.store.model import Model, Prediction
 from vine_ray.store.profile import Profile
 from vine_ray.systems.paper.network import LEAK, PaperNetwork, PaperSettings
@@ -54,10 +55,13 @@ class _PaperModel(Model):
     batch_words = 1_000_000  # the more words, the fewer distinct ones among them
     words_per_second = 250_000
 
-    def __init__(
-        self, card: Card, tables: Tensors, members: Sequence[Tensors], vectors: Vectors | None
-    ) -> None:
-        super().__init__(card, tables, members, vectors)
+    def build(self, tables: Tensors, members: Sequence[Tensors]) -> None:
+        """PyTorch checks each shape as it loads the weights."""
+        card = self.card
+        require(card.vectors, "the use of vectors")
+        require(all(len(cell.categories) == 1 for cell in card.cells), "the cells' categories")
+        for tags in (card.profile.upos, card.profile.relations):
+            require(tags == sorted(set(tags)), "the order of the tags")
         self.networks = [paper_network(card, self.local).requires_grad_(False) for _ in members]
         for network, weights in zip(self.networks, members, strict=True):
             network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
