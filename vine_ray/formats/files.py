@@ -30,6 +30,12 @@ _OTHER_FILES = {  # by their first bytes
     rb"BZh\d1AY": "compressed: give it the extension .bz2",
     rb"\x28\xb5\x2f\xfd": "compressed: give it the extension .zst",
 }
+OPENING_BYTES = 1 << 16  # enough to tell what a file is
+_CONLLU_OPENING = re.compile(  # after any BOM and comments, a header or a sentence's first word
+    rb"(?:\xef\xbb\xbf)?\s*+(?:#[^\n]*\n\s*+)*?"
+    rb"(?:# *global\.columns|1(?:-\d+)?(?:\t[^\t\n]+){5}\t[\d_]+\t)"
+)
+# The same anywhere in a file, with any separator.
 _FIRST_WORD = re.compile(rb"(?m)^(?:# global\.columns|1([\t ,;])+(?:\S+?\1+){5}(?:\d+|_)\1)")
 _WRONG_SEPARATORS = {b" ": "spaces", b",": "commas", b";": "semicolons"}
 
@@ -42,19 +48,19 @@ def parquet_at(
     if location.compression:
         raise UserError("Parquet is compressed inside: unpack this file first")
     if stored is not None:
-        yield open_parquet(pa.BufferReader(stored), peek=peek)
+        file = pa.BufferReader(stored)
     elif location.is_local:
-        with pa.OSFile(os.fsencode(location.url)) as file:
-            yield open_parquet(file, peek=peek)
+        file = pa.OSFile(os.fsencode(location.url))
     else:
         filesystem, path = location.resolve()
-        with filesystem.open(path, "rb", cache_type="none") as stream:
-            yield open_parquet(stream, peek=peek)
+        file = filesystem.open(path, "rb", cache_type="none")
+    with file as stream:
+        yield open_parquet(stream, peek=peek)
 
 
 def parse_piece(data: bytes, location: Location, context: Context, *, labels: bool) -> pa.Table:
     """The sentences of a piece of a file, or an error if the file cannot be a whole corpus."""
-    opening = data[: 1 << 16]
+    opening = data[:OPENING_BYTES]
     if context.line == 1:
         refuse_other_files(opening)
         if b"\r" in opening.partition(b"\n")[0].rstrip() and b"\0" not in opening:
@@ -63,13 +69,17 @@ def parse_piece(data: bytes, location: Location, context: Context, *, labels: bo
     causes = table["unreadable_cause"]
     if causes.null_count == len(table):
         return table
-    if context.line == 1 and not count_words(table) and not _starts_like_corpus(data):
+    if context.line == 1 and not count_words(table) and not _starts_with_long_sentence(data):
         line, cause = table["line"].filter(causes.is_valid())[0], causes.drop_null()[0]
         raise UserError(_why_unreadable(opening, f"line {line}: {cause}"))
     last_line = context.line + data.count(b"\n")
     if causes[-1].is_valid and table["line"][-1].as_py() == last_line:
         raise UserError(f"truncated in the middle of line {last_line}")
     return table
+
+
+def opens_like_conllu(opening: bytes) -> bool:
+    return bool(_CONLLU_OPENING.match(opening))
 
 
 def refuse_other_files(opening: bytes) -> None:
@@ -90,7 +100,7 @@ def _why_unreadable(opening: bytes, first_fault: str) -> str:
     return first_fault
 
 
-def _starts_like_corpus(data: bytes) -> bool:
+def _starts_with_long_sentence(data: bytes) -> bool:
     """Whether a piece with no readable sentence starts with one that is merely too long."""
-    end = data.rfind(b"\n", 0, 1 << 16)
+    end = data.rfind(b"\n", 0, OPENING_BYTES)
     return 0 < end < len(data) - 2 and count_words(parse_text(data[:end], labels=False)) > 0

@@ -46,13 +46,13 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq
 
     With `peek`, or if a row group is huge, it is read a page at a time, as plain strings.
     """
-    metadata = pq.read_metadata(stream)
+    paged = pq.ParquetFile(stream, buffer_size=1 << 16 if peek else 8 << 20, pre_buffer=False)
+    metadata = paged.metadata
     version = (metadata.metadata or {}).get(_VERSION_KEY)
     if version is not None and int(version) > FORMAT_VERSION:
         raise UserError(f"written in format {int(version)} by a newer vine-ray: upgrade to read it")
     if peek or any(group.total_byte_size > BATCH_BYTES for group in row_groups(metadata)):
-        buffer = 1 << 16 if peek else 8 << 20
-        return pq.ParquetFile(stream, metadata=metadata, buffer_size=buffer, pre_buffer=False)
+        return paged
     encoded = [
         column.path
         for column in map(metadata.schema.column, range(metadata.num_columns))
@@ -182,11 +182,11 @@ def _as_type(column: pa.Array, field: pa.Field) -> pa.Array:
         return column
     if field.name == "head" and not pa.types.is_null(column.type):
         values = pc.list_flatten(column)
-        if not pa.types.is_integer(values.type) and not pa.types.is_floating(values.type):
+        if pa.types.is_floating(values.type):
+            values = pc.if_else(pc.is_nan(values), None, values)
+        elif not pa.types.is_integer(values.type):
             values = values.cast(pa.string())
             values = pc.if_else(pc.is_in(values, pa.array(_NO_HEAD)), None, values)
-        elif pa.types.is_floating(values.type):
-            values = pc.if_else(pc.is_nan(values), None, values)
         return lists_of(offsets_of(lengths_of(column)), values.cast(pa.int32()))
     return column.cast(field.type)
 

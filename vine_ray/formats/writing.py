@@ -24,8 +24,7 @@ EXTENSIONS: dict[Format, str] = {
     "conllu": "conllu",
     "mwes": "parquet",
 }
-
-
+_GATHERED_ROWS, _GATHERED_PARTS = 4096, 256  # either is enough for a row group
 # What follows the last dot of `run-1.2`, `run.v2` or `p0.5-fast` is no extension.
 _EXTENSION = re.compile(r"(?!v\d+$)[a-z][a-z\d]{0,7}")
 
@@ -96,8 +95,8 @@ def _row_groups(files: Sequence[Location], schema: pa.Schema) -> Iterator[pa.Tab
                 if table.schema != schema:
                     table = concatenate([schema.empty_table(), table])
                 waiting.append(table)
-                held = sum(each.get_total_buffer_size() for each in waiting)
-                if sum(map(len, waiting)) >= 4096 or len(waiting) >= 256 or held >= BATCH_BYTES:
+                rows, held = sum(map(len, waiting)), sum(t.get_total_buffer_size() for t in waiting)
+                if rows >= _GATHERED_ROWS or len(waiting) >= _GATHERED_PARTS or held >= BATCH_BYTES:
                     yield pa.concat_tables(waiting).combine_chunks()
                     waiting = []
     if waiting:

@@ -37,7 +37,8 @@ def _recent_archive(location: Location, stamp: str) -> "Archive":
 @lru_cache(maxsize=4096)
 def members(location: Location, stamp: str) -> dict[str, dict[str, Any]]:
     """Remembered for longer than the unpacked bytes, since a job lists its inputs again."""
-    return open_archive(location, stamp).dir_cache
+    entries = open_archive(location, stamp).dir_cache
+    return {name: info for name, info in entries.items() if info["type"] != "directory"}
 
 
 class Archive(AbstractArchiveFileSystem):

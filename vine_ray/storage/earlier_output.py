@@ -1,7 +1,7 @@
 """Recognise what a job wrote into the folder that it read, by the records kept beside it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from vine_ray.storage.locations import Location
@@ -15,18 +15,18 @@ def report_beside(file: Location) -> Location:
 
 
 def is_record(name: str) -> bool:
+    """Whether a file or folder is a job's bookkeeping."""
     return name in (SETTINGS, SUCCESS, REPORT, RECEIPTS) or (
         name.startswith("_") and (name.endswith(_REPORT_ENDING) or ".parts-" in name)
     )
 
 
-def earlier_outputs(root: Location, seen: Iterable[Location]) -> set[Location]:
+def earlier_outputs(root: Location, seen: Sequence[Location]) -> set[Location]:
     """The folders and files among `seen` that repeat other files in `root`.
 
     Output that was made from files elsewhere is an input like any other.
     """
-    seen = list(seen)
-    records = {}
+    records = {}  # by the output that each describes
     for file in seen:
         if file.name == SETTINGS and file.parent != root:
             records[file.parent] = file

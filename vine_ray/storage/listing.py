@@ -76,6 +76,7 @@ def list_inputs(
     """
     listing, found = Listing((list(inputs), extensions, outside)), dict[str, Source]()
     walks = [_Walk(given, extensions, outside) for given in map(Location.of, listing.arguments[0])]
+    # Files are named from the deepest folder that holds all the inputs.
     roots = [walk.root.path.removesuffix("/") + "/" for walk in walks]
     shared = os.path.commonprefix(roots).rfind("/") + 1  # noqa: RUF071 (URLs too)
     for walk in walks:
@@ -122,7 +123,7 @@ class _Walk:
         self.files: list[tuple[Location, Info]] = []
         self.skipped: dict[str, str] = {}
         self.failures: list[str] = []
-        self._seen: list[Location] = []
+        self._seen: list[Location] = []  # every file, even those that are not read
         self._entered: set[str] = set()
         with reading(given):
             self.root = self._start(given)
@@ -185,9 +186,9 @@ class _Walk:
 
             if folder.archive_depth >= _MOST_NESTED_ARCHIVES:
                 raise UserError(f"archives are nested over {_MOST_NESTED_ARCHIVES} deep")
-            listed = with_retries(lambda: members(folder, stamp_of(info)))
-            inside = {name: each for name, each in listed.items() if each["type"] != "directory"}
-            located = {name: folder.member(name, stamp_of(info)) for name in inside}
+            stamp = stamp_of(info)
+            inside = with_retries(lambda: members(folder, stamp))
+            located = {name: folder.member(name, stamp) for name in inside}
         # With its `/`, a folder sorts where its files' whole paths would.
         for name in sorted(inside, key=lambda n: n + "/" * (inside[n]["type"] == "directory")):
             stem = name.removesuffix(".txt")
@@ -197,6 +198,7 @@ class _Walk:
                 self._consider(located[name], name, inside[name])
 
     def _consider(self, location: Location, path: str, info: Info, matched: bool = False) -> None:
+        """Take, enter or skip one entry. A file that a pattern `matched` may have any extension."""
         names, is_folder = path.split("/"), info["type"] == "directory"
         if self._outside and (location.url + "/" * is_folder).startswith(f"{self._outside.url}/"):
             return

@@ -1,6 +1,5 @@
 """Paths and URLs, through fsspec."""
 
-import errno
 import hashlib
 import io
 import json
@@ -27,14 +26,6 @@ _SECRETS = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?<=\S)\?[\w.%-]+=\S*")
 _QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
 _ARCHIVE = re.compile(r"\.(zip|tgz|tbz2?|txz|tar(\.(gz|bz2|xz|zstd?))?)(?=/|$)", re.I)
 _CHAINED_ARCHIVE = re.compile(r"(?:zip|tar)://(.*?)::(.+)")
-_NO_HARD_LINKS = (
-    errno.EPERM,
-    errno.EACCES,
-    errno.ENOTSUP,
-    errno.EOPNOTSUPP,
-    errno.ENOSYS,
-    errno.EINVAL,
-)
 _VERSION_MARKS = "ETag md5Hash blob_id mtime Last-Modified Content-MD5 Digest etag modify version"
 _Result = TypeVar("_Result")
 
@@ -57,6 +48,7 @@ class Location:
     """
 
     url: str  # an absolute path if local, with `/` on any system
+    # The archive whose listing named this file, and that archive's stamp.
     listed_in: "tuple[Location, str] | None" = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -80,7 +72,7 @@ class Location:
         path, tail = self._path_and_tail
         return Location(f"{path.removesuffix('/')}/{name}{tail}")
 
-    @property
+    @cached_property
     def _path_and_tail(self) -> tuple[str, str]:
         """The tail is a web address's query, or the rest of a chain (`zip://path::tail`)."""
         scheme, mark, rest = self.url.partition("://")
@@ -131,11 +123,12 @@ class Location:
         return bool(_ARCHIVE.search(self.name))
 
     def member(self, name: str, stamp: str) -> "Location":
-        """A file in this archive, which will not have to ask storage where it is."""
+        """A file in this archive. It remembers that, and so need not ask storage."""
         return Location((self / name).url, (self, stamp))
 
     @cached_property
     def _archive_and_stamp(self) -> "tuple[Location, str] | None":
+        """Only storage knows whether `release.zip/` in a path is an archive or a folder."""
         if self.listed_in:
             return self.listed_in
         path, tail = self._path_and_tail
@@ -316,9 +309,7 @@ class Location:
                     filesystem.pipe_file(temporary, data)
                     try:
                         os.link(temporary, path)
-                    except OSError as error:  # FAT and some network disks have no hard links
-                        if error.errno not in _NO_HARD_LINKS:
-                            raise
+                    except OSError:  # FAT and some network disks have no hard links
                         filesystem.pipe_file(path, data, mode="create")
             else:
                 with_retries(lambda: filesystem.pipe_file(path, data, mode="create"))

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.arrays import Array
-from vine_ray.table.schema import column_of, mask_of, string_buffers
+from vine_ray.arrays import Array, offsets_of
+from vine_ray.table.schema import column_of, lengths_of, mask_of, string_buffers
 
 _OPENING = "# source_sent_id = . . "  # a dot stands for an unknown URI or path
 _MADE_UP = "auto:"
@@ -38,15 +38,11 @@ def removed(comments: pa.Array, table: pa.Table) -> pa.Array:
     rows = rows | mask_of(pc.match_substring_regex(comments, r"# *sent_id\b"))
     if not rows.any():
         return comments
-    # Each row's bytes are cut in three: the other comments, a line feed, and the expected line.
-    lines, (offsets, data) = _lines(ids.fill_null("")), string_buffers(comments)
-    last = np.maximum(offsets[1:] - np.asarray(pc.binary_length(lines)), offsets[:-1])
-    bounds = np.stack([offsets[:-1], np.maximum(last - 1, offsets[:-1]), last], axis=1)
-    buffers = [None, pa.py_buffer(np.append(bounds, offsets[-1])), pa.py_buffer(data)]
-    thirds = pa.Array.from_buffers(pa.string(), bounds.size, buffers)
-    first = 3 * np.arange(len(ids))
-    rows &= mask_of(pc.equal(thirds.take(first + 2), lines))
-    return pc.if_else(rows, thirds.take(first), comments)
+    split = pc.split_pattern(comments, "\n", max_splits=1, reverse=True)
+    offsets, pieces = offsets_of(lengths_of(split)), split.flatten()
+    others = pc.if_else(np.diff(offsets) > 1, pieces.take(offsets[:-1]), "")
+    rows &= mask_of(pc.equal(pieces.take(offsets[1:] - 1), _lines(ids.fill_null(""))))
+    return pc.if_else(rows, others, comments)
 
 
 def _anywhere(strings: pa.Array, part: bytes) -> bool:

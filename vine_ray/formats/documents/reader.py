@@ -1,7 +1,5 @@
 """The reader for raw text as well as corpora. It gives raw text as the document table."""
 
-import re
-from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,7 +18,7 @@ from vine_ray.formats.documents.decoding import as_utf8
 from vine_ray.formats.documents.fields import field_table, field_types
 from vine_ray.formats.documents.sheets import SHEET_EXTENSIONS
 from vine_ray.formats.documents.table import document_table
-from vine_ray.formats.files import parquet_at
+from vine_ray.formats.files import OPENING_BYTES, opens_like_conllu, parquet_at
 from vine_ray.formats.layouts.names import has_words
 from vine_ray.formats.parts import Contents, Feed, Mapper, Part, Reader
 from vine_ray.formats.records import WORD_CHARACTERS, NoDocuments, Record
@@ -33,9 +31,6 @@ _RECORD_EXTENSIONS = (*_JSON_EXTENSIONS, *SHEET_EXTENSIONS)
 RAW_EXTENSIONS = ("txt", *_RECORD_EXTENSIONS)  # those that count in a folder
 _PACKED_WORD_BYTES = 2.5
 _SIDE_FILES = 20  # more files of one kind than this are not notes beside a corpus
-_CONLL_OPENING = re.compile(
-    rb"\s*+(?:#[^\n]*\n\s*+)*?(?:# *global\.columns|1(?:-\d+)?(?:\t[^\t\n]+){5}\t[\d_]+\t)"
-)
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,7 @@ class DocumentReader(Reader):
             return super().pieces(stream, source)
         if location.extension in _RECORD_EXTENSIONS:
             tables = self._record_tables(stream, source)
-        elif _CONLL_OPENING.match((text := as_utf8(stream, location, self.language)).peek()):
+        elif opens_like_conllu((text := as_utf8(stream, location, self.language)).peek()):
             return super().pieces(text, source)
         else:
             stretches = files.plain_stretches(text, source, self._batch_size)
@@ -106,6 +101,7 @@ class DocumentReader(Reader):
             return super().from_rows(rows, source, name, first_row)
         self._check_names()
         documents, fields = files.table_documents(rows, name, first_row, self.names)
+        # Long documents are cut, and each stretch remembers the row that has its fields.
         numbered = ((document, {"row": row}) for row, document in enumerate(documents))
         batches = islice(files.batches(numbered, self._batch_size), self.sampling or None)
         records = list(chain.from_iterable(batches))
@@ -162,7 +158,7 @@ def _is_raw(source: Source, names: Mapping[str, str]) -> bool:
                 return not has_words(file.schema_arrow, names)
         if not _named_as_corpus(location):
             with location.open() as stream:
-                return not _CONLL_OPENING.match(stream.read(1 << 16).removeprefix(BOM_UTF8))
+                return not opens_like_conllu(stream.read(OPENING_BYTES))
     return not _named_as_corpus(location)
 
 

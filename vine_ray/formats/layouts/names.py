@@ -32,6 +32,15 @@ def _holds_strings(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def _has_shape_of(ours: str, kind: pa.DataType, form: pa.DataType) -> bool:
+    """Whether a column with one of our aliases can be that column, beside this type of `form`."""
+    if ours == "form":
+        return _holds_strings(kind)
+    if ours == "sent_id":  # one value beside a list of words
+        return is_list(form) and not is_list(kind)
+    return is_list(kind) == is_list(form)
+
+
 def our_names(schema: pa.Schema, names: Mapping[str, str]) -> list[str]:
     """What we call each column. `names` maps ours to the table's, and wins over any alias."""
     present = schema.names
@@ -46,17 +55,9 @@ def our_names(schema: pa.Schema, names: Mapping[str, str]) -> list[str]:
         if ours not in chosen and ours in free:
             chosen[ours] = ours if ours in present else free[ours].name
     for ours, aliases in _ALIASES.items():
+        form = schema.field(chosen["form"]).type if "form" in chosen else pa.null()
         for field in (free[alias] for alias in aliases if alias in free):
-            if ours == "form":
-                fits = _holds_strings(field.type)
-            else:  # a column over words is shaped like `form`; a sentence's id is no list
-                listed = "form" in chosen and is_list(schema.field(chosen["form"]).type)
-                fits = (
-                    listed and not is_list(field.type)
-                    if ours == "sent_id"
-                    else listed == is_list(field.type)
-                )
-            if fits:
+            if _has_shape_of(ours, field.type, form):
                 chosen.setdefault(ours, field.name)
     ours_for = {theirs: ours for ours, theirs in chosen.items()}
     return [ours_for.get(name, f"input_{name}" if name in chosen else name) for name in present]
