@@ -324,3 +324,24 @@ def test_windows_paths(monkeypatch):
     assert (file.name, file.extension) == ("a.cupt.gz", "cupt")
     assert (file.parent.url, file.parent.parent.url) == ("C:/my.data", "C:/")
     assert file.parent.parent / "my.data" / "a.cupt.gz" == file
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://hunter2@host/a.cupt",
+        "https://me:p@hunter2@host/a.cupt",
+        "ftp://me@example.org:hunter2@host/a.cupt",
+    ],
+)
+def test_no_kind_of_login_is_shown(url):
+    assert str(Location.of(url)) == Location.of(url).key == f"{url.split(':')[0]}://host/a.cupt"
+
+
+def test_a_name_with_an_at_sign_is_no_login():
+    for url in (
+        "abfs://box@account/a.cupt",
+        "hf://datasets/a/b@v1/a.cupt",
+        "https://host/a@b.cupt",
+    ):
+        assert str(Location.of(url)) == url

@@ -22,8 +22,9 @@ from vine_ray.storage.outages import http_status, is_transient, with_retries
 
 COMPRESSIONS = {".gz": "gzip", ".xz": "xz", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 UNFINISHED = "_unfinished-"
-_SECRETS = re.compile(r"(?<=://)[^/@\s]*:[^/@\s]*@|(?<=\S)\?[\w.%-]+=\S*")
-_QUERY = re.compile(r"(https?://[^?\s]*)\?\S*")
+# A login has a password, or on the web may be a token alone. Either may contain an `@`.
+_SECRETS = re.compile(r"(?<=://)[^/:\s]*:[^/\s]*@|(?<=\S)\?[\w.%-]+=\S*")
+_WEB_ADDRESS = re.compile(r"(https?://)(?:[^/?\s]*@)?([^?\s]*)(?:\?\S*)?")
 _ARCHIVE = re.compile(r"\.(zip|tgz|tbz2?|txz|tar(\.(gz|bz2|xz|zstd?))?)(?=/|$)", re.I)
 _CHAINED_ARCHIVE = re.compile(r"(?:zip|tar)://(.*?)::(.+)")
 _VERSION_MARKS = "ETag md5Hash blob_id mtime Last-Modified Content-MD5 Digest etag modify version"
@@ -31,8 +32,8 @@ _Result = TypeVar("_Result")
 
 
 def without_secrets(text: str) -> str:
-    """Text whose URLs have no password and no query, where signed URLs keep their tokens."""
-    return _SECRETS.sub("", _QUERY.sub(r"\1", text)) if "://" in text else text
+    """Text whose URLs have no login and no query, where signed URLs keep their tokens."""
+    return _SECRETS.sub("", _WEB_ADDRESS.sub(r"\1\2", text)) if "://" in text else text
 
 
 def digest(*values: object) -> str:
