@@ -345,3 +345,14 @@ def test_a_name_with_an_at_sign_is_no_login():
         "https://host/a@b.cupt",
     ):
         assert str(Location.of(url)) == url
+
+
+def test_a_folder_in_an_archive_is_listed_without_a_search_of_the_others(monkeypatch):
+    save({"many.zip": packed({f"top/{number}/a.cupt": b"" for number in range(50)}, "zip")})
+    archive, _ = Location.of("many.zip/top").resolve()
+
+    class NoSearch(dict):
+        items = values = __iter__ = None
+
+    monkeypatch.setattr(archive, "dir_cache", NoSearch(archive.dir_cache))
+    assert len(names("many.zip/top")) == len(names("many.zip/top/*/*.cupt")) == 50

@@ -11,6 +11,7 @@ import tarfile
 import tempfile
 import threading
 import zipfile
+from collections import defaultdict
 from contextlib import nullcontext
 from functools import lru_cache
 from typing import IO, Any
@@ -60,6 +61,9 @@ class Archive(AbstractArchiveFileSystem):
             self._index_tar(stamp)
         for folder in {"", *self._all_dirnames(list(self.dir_cache))}:
             self.dir_cache[folder] = {"name": folder, "type": "directory", "size": 0}
+        self._inside = defaultdict(list)  # by folder
+        for name in sorted(self.dir_cache.keys() - {""}):
+            self._inside[posixpath.dirname(name)].append(self.dir_cache[name])
 
     def _add(self, stored_name: str, size: int, **more: Any) -> str:
         name = posixpath.normpath("/" + stored_name.replace("\\", "/")).lstrip("/")
@@ -81,6 +85,12 @@ class Archive(AbstractArchiveFileSystem):
 
     def _get_dirs(self) -> None:
         """fsspec asks for `dir_cache` to be filled, and it already is."""
+
+    def ls(self, path: str, detail: bool = True, **_: Any) -> list[Any]:
+        """fsspec's own goes through the whole archive for each folder."""
+        info = self.info(path)
+        entries = self._inside.get(info["name"], []) if info["type"] == "directory" else [info]
+        return [entry if detail else entry["name"] for entry in entries]
 
     def _open(self, path: str, mode: str = "rb", **_: Any) -> IO[bytes]:
         if mode != "rb":
