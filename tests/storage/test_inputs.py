@@ -9,6 +9,7 @@ import os
 import shutil
 import tarfile
 import zipfile
+from dataclasses import replace
 from types import SimpleNamespace
 
 import httpx2
@@ -18,6 +19,8 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from tests.helpers import parts, report
 from vine_ray.cli.sample import synthetic_corpus
+from vine_ray.errors import UserError
+from vine_ray.formats.parts import Reader
 from vine_ray.formats.reading import read_corpus
 from vine_ray.storage import archives, locations, outages
 from vine_ray.storage.listing import find_sources, list_inputs
@@ -356,3 +359,12 @@ def test_a_folder_in_an_archive_is_listed_without_a_search_of_the_others(monkeyp
 
     monkeypatch.setattr(archive, "dir_cache", NoSearch(archive.dir_cache))
     assert len(names("many.zip/top")) == len(names("many.zip/top/*/*.cupt")) == 50
+
+
+def test_a_compressed_web_file_of_unknown_size_is_not_empty():
+    save({"a.cupt.gz": gzip.compress(A), "empty.cupt.gz": b""})
+    reader, (whole, empty) = Reader(1000, True), find_sources(["a.cupt.gz", "empty.cupt.gz"])
+    [part] = reader.cut(replace(whole, size=0))  # as when a server sends no Content-Length
+    assert len(reader.read(part)) == 30
+    with pytest.raises(UserError, match="it is empty"):
+        reader.read(*reader.cut(empty))

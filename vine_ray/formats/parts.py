@@ -166,12 +166,12 @@ class Reader:
 
     def _text_parts(self, source: Source, stored: bytes | None = None) -> Iterator[Part]:
         location, position = source.location, 0
-        if location.compression and not source.size:
-            raise UserError("truncated: it is empty")
         file = location.open(decompress=False) if stored is None else io.BytesIO(stored)
         with file as raw, location.codec(raw, "rb") as stream:
             for index, (data, context) in enumerate(self.pieces(stream, source)):
-                before, position = position, raw.tell() if source.size else 0  # a pipe has no size
+                before, position = position, raw.tell() if raw.seekable() else 0  # not in a pipe
+                if location.compression and not position:
+                    raise UserError("truncated: it is empty")
                 yield Part(source, index, False, position - before, context=context, data=data)
 
     def pieces(self, stream: IO[bytes], source: Source) -> Iterator[tuple[Contents, Context]]:
