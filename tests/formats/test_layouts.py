@@ -252,3 +252,9 @@ def test_saved_files_that_are_refused(cli, shared, tmp_path, name, cause):
     source = shared / "cases/saved" / name
     message = cli("annotate", source, "--model", "fr", "--out", tmp_path / "out", code=1).err
     assert cause in message and "--parser" not in message
+
+
+@pytest.mark.parametrize("columns", [["form", "note", "note"], ["form", "Form", "form"]])
+def test_columns_that_would_share_a_name_are_refused(columns):
+    with pytest.raises(UserError, match="two of its columns"):
+        adopt(pa.table([[["a"]]] * 3, names=columns))

@@ -1,5 +1,6 @@
 """Which of a table's columns are ours, under the names that other programs give them."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import pyarrow as pa
@@ -55,7 +56,7 @@ def our_names(schema: pa.Schema, names: Mapping[str, str]) -> list[str]:
         if ours not in chosen and ours in free:
             chosen[ours] = ours if ours in present else free[ours].name
     for ours, aliases in _ALIASES.items():
-        form = schema.field(chosen["form"]).type if "form" in chosen else pa.null()
+        form = schema.field(present.index(chosen["form"])).type if "form" in chosen else pa.null()
         for field in (free[alias] for alias in aliases if alias in free):
             if _has_shape_of(ours, field.type, form):
                 chosen.setdefault(ours, field.name)
@@ -65,7 +66,10 @@ def our_names(schema: pa.Schema, names: Mapping[str, str]) -> list[str]:
 
 def our_columns(table: pa.Table, names: Mapping[str, str]) -> dict[str, pa.Array]:
     """The table's columns under our names, in the same order."""
-    return {name: column_of(table, n) for n, name in enumerate(our_names(table.schema, names))}
+    ours = our_names(table.schema, names)
+    if repeated := [name for name, uses in Counter(ours).items() if uses > 1]:
+        raise UserError(f"two of its columns would be called '{repeated[0]}': rename one")
+    return {name: column_of(table, place) for place, name in enumerate(ours)}
 
 
 def has_words(schema: pa.Schema, names: Mapping[str, str]) -> bool:
