@@ -236,3 +236,9 @@ def test_a_passage_knows_where_its_characters_are(text):
             for each in (normal(written), passage.text)
         ]
         assert letters[0] == letters[1]
+
+
+def test_a_sheet_with_far_too_many_columns_is_refused(save):
+    row = ",".join(f"c{number}" for number in range(200_000))
+    with pytest.raises(UserError, match="over 1,000 fields"):
+        batches(save("a.csv", f"text,{row}\nA text.,{row}\n"))

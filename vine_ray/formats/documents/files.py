@@ -126,8 +126,9 @@ def sheet_records(
         header = [name[:80] for name in row] if width > widest else header
     if not header:
         return
+    first_use = {name: n for n, name in reversed(list(enumerate(header)))}
     header = [
-        name if name and name not in header[:n] else f"{name or 'column'}_{n + 1}"
+        name if name and first_use[name] == n else f"{name or 'column'}_{n + 1}"
         for n, name in enumerate(header)
     ]
     roles = text_and_id_fields(header, names)

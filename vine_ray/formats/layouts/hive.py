@@ -32,7 +32,8 @@ def with_partitions(table: pa.Table, source: Source) -> pa.Table:
             table = with_columns(table, doc_id=pa.repeat(value, len(table)))
         elif (name := f"input_{key}" if key in NAMES else key) not in table.column_names:
             keys = tuple(key for key, _ in partitions[:depth])
-            kind = _type_of((_values_below(root, keys) | {text}) - {_NULL})
+            known = _values_below(root, keys)  # not copied for each file, as there may be many
+            kind = _type_of(known if text in known else known | {text})
             table = table.append_column(name, pa.repeat(value.cast(kind), len(table)))
     return table
 
@@ -68,6 +69,7 @@ def _values_below(folder: Location, keys: tuple[str, ...]) -> frozenset[str]:
 
 @lru_cache(1024)
 def _type_of(values: frozenset[str]) -> pa.DataType:
+    values -= {_NULL}
     for pattern, kind in _TYPES if values else ():
         if all(re.fullmatch(pattern, value) for value in values):
             with suppress(pa.ArrowInvalid):
