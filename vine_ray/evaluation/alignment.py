@@ -9,23 +9,23 @@ from vine_ray.table.schema import column_of, mask_of
 from vine_ray.table.words import Words
 
 
+def first_other_form(one: Words, other: Words, count: int) -> int | None:
+    """The first of the opening `count` words that is written differently in the two corpora."""
+    forms = (column_of(w.table, "form").flatten()[:count].cast(pa.string()) for w in (one, other))
+    different = np.flatnonzero(mask_of(pc.not_equal(*forms)))
+    return int(different[0]) if len(different) else None
+
+
 def check_aligned(gold: Words, predicted: Words) -> None:
     """Raise an error that names the first sentence whose words differ."""
     shared = min(len(gold.table), len(predicted.table))
     uneven = np.flatnonzero(gold.offsets[1 : shared + 1] != predicted.offsets[1 : shared + 1])
     even = int(uneven[0]) if len(uneven) else shared
-    gold_forms, forms = (
-        column_of(words.table, "form").flatten()[: gold.offsets[even]].cast(pa.string())
-        for words in (gold, predicted)
-    )
-    different = np.flatnonzero(mask_of(pc.not_equal(gold_forms, forms)))
-    if len(different):
-        word = int(different[0])
+    if (word := first_other_form(gold, predicted, gold.offsets[even])) is not None:
         row = int(gold.sentence[word])
-        problem = (
-            f"word {word - gold.offsets[row] + 1} is '{gold_forms[word]}' in gold "
-            f"and '{forms[word]}' in the prediction"
-        )
+        place = word - gold.offsets[row]
+        ours, theirs = (words.table["form"][row][place] for words in (gold, predicted))
+        problem = f"word {place + 1} is '{ours}' in gold and '{theirs}' in the prediction"
     elif len(uneven):
         row = even
         sizes = [_size(words, row) for words in (gold, predicted)]

@@ -1,5 +1,7 @@
 """What `evaluate` adds to the official scores: averages, intervals, a paired test, diversity."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,8 +14,16 @@ import pyarrow as pa
 from vine_ray.arrays import Array
 from vine_ray.evaluation import uncertainty
 from vine_ray.evaluation.alignment import check_aligned
-from vine_ray.evaluation.diversity import diversity
-from vine_ray.evaluation.parseme import Evaluation, Score, Seen, evaluate_tables
+from vine_ray.evaluation.parseme import (
+    Evaluation,
+    Score,
+    Seen,
+    Span,
+    Spelling,
+    evaluate_tables,
+    spans_of,
+)
+from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 
 
@@ -42,17 +52,27 @@ class Trial:
         both_parsed = (gold.head_ids >= 0).any() and (predicted.head_ids >= 0).any()
         return bool(both_parsed and (gold.head_ids != predicted.head_ids).any())
 
-    @cached_property
-    def counts(self) -> Array:
-        return self._counts(self.predicted)
+    def sentence_counts(self, system: pa.Table) -> Array:
+        """[sentences, 3]: the correct, predicted and gold MWEs."""
+        words = Words(self.gold)
+        check_aligned(words, Words(system))
+        expected, found = _spans(self.gold), _spans(system)
+        firsts = ([span[0] for span in spans] for spans in (expected & found, found, expected))
+        return np.column_stack(
+            [np.bincount(words.sentence[first], minlength=len(self.gold)) for first in firsts]
+        )
 
-    @cached_property
-    def rival_counts(self) -> Array:
-        return self._counts(self.rival)
+    def diversity(self) -> dict[str, float]:
+        """How varied the correctly found types are, where a type is a multiset of lemmas."""
+        correct = _spans(self.gold) & _spans(self.predicted)
+        types, total = Counter(map(Spelling(Words(self.gold)).lemmas, correct)), len(correct)
+        entropy = math.fsum(count / total * math.log(total / count) for count in types.values())
+        evenness = entropy / math.log(len(types)) if len(types) > 1 else 0.0
+        return {"richness": len(types), "entropy": entropy, "evenness": evenness}
 
-    def _counts(self, system: pa.Table) -> Array:
-        check_aligned(Words(self.gold), Words(system))
-        return uncertainty.sentence_counts(self.gold, system)
+
+def _spans(corpus: pa.Table) -> set[Span]:
+    return spans_of(Mwes.from_table(Words(corpus).table))
 
 
 @dataclass(frozen=True)
@@ -65,16 +85,16 @@ class Study:
     def figures(self, trials: Sequence[Trial]) -> dict[str, Any]:
         """The figures that were asked for, of one trial or macro-averaged over several."""
         figures: dict[str, Any] = {}
+        paired = trials[0].rival is not None
+        ours = [t.sentence_counts(t.predicted) for t in trials if self.bootstrap or paired]
         if self.bootstrap:
-            counts = [trial.counts for trial in trials]
-            figures["bootstrap"] = uncertainty.bootstrap(counts, self.samples, self.seed)
-        if trials[0].rival is not None:
-            ours, theirs = [t.counts for t in trials], [t.rival_counts for t in trials]
-            figures["comparison"] = asdict(
-                uncertainty.compare(ours, theirs, self.samples, self.seed)
-            )
+            figures["bootstrap"] = uncertainty.bootstrap(ours, self.samples, self.seed)
+        if paired:
+            theirs = [trial.sentence_counts(trial.rival) for trial in trials]
+            comparison = uncertainty.compare(ours, theirs, self.samples, self.seed)
+            figures["comparison"] = asdict(comparison)
         if self.diversity:
-            each = [asdict(diversity(trial.gold, trial.predicted)) for trial in trials]
+            each = [trial.diversity() for trial in trials]
             means = {name: fmean(one[name] for one in each) for name in each[0]}
             figures["diversity"] = means if len(each) > 1 else each[0]
         return figures
@@ -116,14 +136,8 @@ def macro_average(trials: Sequence[Trial]) -> dict[str, dict[str, float]]:
     def average(scores: list[Score]) -> dict[str, float]:
         totals = np.array([[score.correct, score.predicted, score.gold] for score in scores])
         precision, recall, f1 = uncertainty.macro_scores(totals).tolist()
-        mean_f1 = fmean(score.f1 for score in scores)
-        return {
-            "precision": precision,
-            "recall": recall,
-            "f1": f1,
-            "mean_f1": mean_f1,
-            "languages": len(scores),
-        }
+        means = {"precision": precision, "recall": recall, "f1": f1}
+        return {**means, "mean_f1": fmean(score.f1 for score in scores), "languages": len(scores)}
 
     results = [trial.official for trial in trials]
     averages = {

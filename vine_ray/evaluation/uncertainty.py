@@ -2,18 +2,15 @@
 
 Sentences with the same counts are interchangeable, so only how many of each kind are drawn. With
 several languages each is resampled on its own, and the scores are macro-averages.
+A language's counts are [sentences, 3]: its correct, predicted and gold MWEs.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from vine_ray.arrays import Array
-from vine_ray.evaluation.parseme import spans_of
-from vine_ray.table.mwes import Mwes
-from vine_ray.table.words import Words
 
 CONFIDENCE = 0.95
 SAMPLES = 10_000
@@ -28,18 +25,6 @@ class Comparison:
     difference: float
     interval: Interval
     p_value: float
-
-
-def sentence_counts(gold: pa.Table, predicted: pa.Table) -> Array:
-    """[sentences, 3]: the correct, predicted and gold MWEs of two aligned corpora."""
-    words = Words(gold)
-    expected, found = (spans_of(Mwes.from_table(w.table)) for w in (words, Words(predicted)))
-    return np.column_stack(
-        [
-            np.bincount(words.sentence[[span[0] for span in spans]], minlength=len(gold))
-            for spans in (expected & found, found, expected)
-        ]
-    )
 
 
 def macro_scores(totals: Array) -> Array:
@@ -66,7 +51,7 @@ def _interval(values: Array) -> Interval:
 def bootstrap(
     languages: Sequence[Array], samples: int = SAMPLES, seed: int = 0
 ) -> dict[str, Interval]:
-    """Percentile intervals, from each language's `sentence_counts`."""
+    """Percentile intervals, from each language's counts."""
     scores = macro_scores(_resampled(languages, samples, np.random.default_rng(seed)))
     return dict(zip(("precision", "recall", "f1"), map(_interval, scores.T), strict=True))
 

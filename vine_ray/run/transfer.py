@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.errors import UserError
+from vine_ray.evaluation.alignment import first_other_form
 from vine_ray.formats.reading import read_corpus, read_tables
 from vine_ray.run.stages import Batch, Stage
 from vine_ray.storage.listing import Place
@@ -71,13 +72,9 @@ def _place(words: Words, word: int) -> str:
 
 def _check_same_words(donor: Words, target: Words) -> None:
     shared = min(len(donor), len(target))
-    ours, theirs = (
-        column_of(words.table, "form").flatten()[:shared].cast(pa.string())
-        for words in (donor, target)
-    )
-    different = np.flatnonzero(mask_of(pc.not_equal(ours, theirs)))
-    if len(different) or len(donor) != len(target):
-        word = int(different[0]) if len(different) else shared
+    different = first_other_form(donor, target, shared)
+    if different is not None or len(donor) != len(target):
+        word = shared if different is None else different
         raise UserError(
             f"The words differ: the labels have {_place(donor, word)} where the parse has "
             f"{_place(target, word)}. Make the parser keep the corpus's words"
