@@ -1,6 +1,5 @@
 """A corpus job: inputs through a chain of stages to an output, every sentence exactly once."""
 
-import json
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from vine_ray.errors import UserError
 from vine_ray.formats.parts import Feed, Mapper, Reader
 from vine_ray.formats.writing import Format, format_of
 from vine_ray.run.job_report import Progress, job_report
-from vine_ray.run.ledger import REPORT, Ledger
+from vine_ray.run.ledger import Ledger
 from vine_ray.run.memory import reuse_memory
 from vine_ray.run.one_file import OneFile
 from vine_ray.run.preflight import check_fit
@@ -88,11 +87,8 @@ class Job:
     ) -> dict[str, Any]:
         """Do what is unfinished, and return the report. Its `failures` name the bad files."""
         if others := self._not_named():
-            _LOG.warning(
-                "%s also holds the parts of inputs that this run does not name: %s",
-                self.out,
-                a_few(others),
-            )
+            warning = "%s also holds the parts of inputs that this run does not name: %s"
+            _LOG.warning(warning, self.out, a_few(others))
         if report_before := self._finished_report():
             return report_before
         check_fit(self.reader, self.chain, self.waiting)
@@ -101,8 +97,6 @@ class Job:
             started = time.perf_counter()
             report(progress)
             for outcome in outcomes:
-                if outcome.fatal:
-                    raise UserError(f"{outcome.fatal}\nPut that right, and run the command again")
                 self.failures |= outcome.failures
                 if outcome.receipts_file:
                     self.ledger.record(outcome.receipts_file, outcome.receipts)
@@ -118,9 +112,7 @@ class Job:
             return None
         if self.one_file:
             return self.one_file.finished_report
-        if not self.ledger.succeeded:
-            return None
-        before = dict(json.loads((self.ledger.folder / REPORT).read()))
+        before = self.ledger.last_report()
         now = self._left_out() | {"files": len(self.ledger.sources())}
         return before if now.items() <= before.items() else None
 
@@ -129,9 +121,8 @@ class Job:
         return source.size - sum(receipt.input_size for receipt in done.values())
 
     def tasks(self, mapper: Mapper = map) -> Iterator[Task | Feed | Outcome]:
-        return plan_tasks(
-            self.reader, self._unfinished() if self.waiting else [], self.ledger, mapper
-        )
+        sources = self._unfinished() if self.waiting else []
+        return plan_tasks(self.reader, sources, self.ledger, mapper)
 
     def _unfinished_before(self) -> dict[str, str]:
         """Sources that another run left half done, and this one was not given."""
@@ -148,16 +139,15 @@ class Job:
         with suppress(UserError):
             listed = list_inputs(*self.listing.arguments).sources
             now = {source.location: source.stamp for source in listed}
-        stamps: dict[str, str | None] = dict.fromkeys(
-            [] if self.one_file else self.ledger.sources()
-        )
         for source in self.sources:
             name = source.key
-            stamps[name] = source.stamp
             if now.get(source.location, source.stamp) != source.stamp:
                 self.failures[name] = f"{name}: it changed during the run. Run the command again"
             elif not self.ledger.is_complete(name, source.stamp):
                 self.failures.setdefault(name, f"{name}: parts are missing. Run the command again")
+        # The report covers a folder's earlier inputs too, whatever their stamps.
+        earlier = dict.fromkeys([] if self.one_file else self.ledger.sources())
+        stamps = earlier | {source.key: source.stamp for source in self.sources}
         receipts = [
             receipt
             for name, stamp in stamps.items()

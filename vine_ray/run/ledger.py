@@ -16,22 +16,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vine_ray.errors import UserError
-from vine_ray.storage.earlier_output import RECEIPTS
-from vine_ray.storage.earlier_output import REPORT as REPORT
-from vine_ray.storage.earlier_output import SETTINGS as SETTINGS
-from vine_ray.storage.earlier_output import SUCCESS as SUCCESS
+from vine_ray.storage.earlier_output import RECEIPTS, REPORT, SETTINGS, SUCCESS
 from vine_ray.storage.listing import CORPUS_EXTENSIONS, Source
 from vine_ray.storage.locations import UNFINISHED, Location, digest
 from vine_ray.threads import in_parallel
 
 _LOOSE_RECEIPTS = 500  # files of receipts to allow before they are merged
+_STEM_BYTES = 160  # a file's whole name may have 255
 
 
 @dataclass(frozen=True)
 class Receipt:
     source: str
-    stamp: str
-    stem: str
+    stamp: str  # changes when the source does
+    stem: str  # how the names of the source's parts start
     index: int
     last: bool
     file: str
@@ -51,6 +49,10 @@ def write_receipts(folder: Location, receipts: Iterable[Receipt]) -> str:
     return name
 
 
+def _remove(folder: Location, names: Iterable[str]) -> None:
+    in_parallel(Location.remove, [folder / name for name in names])
+
+
 def _edited(part: Location) -> UserError:
     return UserError(f"{part} is not as vine-ray wrote it. Move it away, and it will be done again")
 
@@ -62,7 +64,7 @@ class Ledger:
         if folder.is_local and os.path.isfile(folder.url):
             raise UserError(f"{folder} is a file. An output with no extension is a folder")
         self._loose: dict[str, list[Receipt]] = {}  # written in this run, not yet merged
-        self._read: list[str] = []
+        self._read: list[str] = []  # the files of receipts that `_issued` comes from
         self._issued: dict[str, list[Receipt]] = defaultdict(list)
         self.refresh()
         if SETTINGS in self._present:
@@ -168,7 +170,9 @@ class Ledger:
         stems = {}
         for name in names:
             readable = re.sub(r"[^\w.-]+", "-", name[shared:]).lstrip("_.-")
-            readable = readable.encode()[-160:].decode(errors="ignore").lstrip("_.-") or "part"
+            readable = (
+                readable.encode()[-_STEM_BYTES:].decode(errors="ignore").lstrip("_.-") or "part"
+            )
             known = self._issued.get(name)
             stems[name] = known[0].stem if known else f"{readable}-{digest(name)[:8]}"
         return stems
@@ -178,20 +182,15 @@ class Ledger:
         if SETTINGS not in self._present:
             (self.folder / SETTINGS).create(json.dumps(self.settings, indent=1).encode())
             self._check_settings()
-        for source in sources:
-            issued = self._issued.get(source.key, [])
-            if any(receipt.stamp != source.stamp for receipt in issued):
-                self._check_unedited_bytes(issued)
+        changed = [s for s in sources if {r.stamp for r in self._issued.get(s.key, [])} - {s.stamp}]
+        for source in changed:
+            self._check_unedited_bytes(self._issued[source.key])
         self._withdraw_success()
-        changed = False
-        for source in sources:
-            issued = self._issued.get(source.key, [])
+        for source in changed:
+            issued = self._issued[source.key]
             current = {r.file for r in self.finished(source.key, source.stamp).values()}
-            if stale := [receipt for receipt in issued if receipt.stamp != source.stamp]:
-                files = list({receipt.file for receipt in stale} - current)
-                in_parallel(lambda name: (self.folder / name).remove(), files)
-                issued[:] = [receipt for receipt in issued if receipt.stamp == source.stamp]
-                changed = True
+            _remove(self.folder, {r.file for r in issued if r.stamp != source.stamp} - current)
+            issued[:] = [receipt for receipt in issued if receipt.stamp == source.stamp]
         if changed or len(self._read) > _LOOSE_RECEIPTS:
             self._merge_all()
 
@@ -213,7 +212,7 @@ class Ledger:
 
     def _merge(self, receipts: Iterable[Receipt], replaced: list[str]) -> str:
         name = write_receipts(self.folder, receipts)
-        in_parallel(lambda old: (self.folder / RECEIPTS / old).remove(), replaced)
+        _remove(self.folder / RECEIPTS, replaced)
         return name
 
     def end(self, report: dict[str, Any]) -> None:
@@ -221,19 +220,17 @@ class Ledger:
             self._merge_all()
         (self.folder / REPORT).write(json.dumps(report, indent=1, ensure_ascii=False).encode())
         if report["complete"]:
-            for name in self._present:
-                if name.startswith(UNFINISHED):
-                    (self.folder / name).remove()
+            _remove(self.folder, (name for name in self._present if name.startswith(UNFINISHED)))
             (self.folder / SUCCESS).write(b"")
         else:
             self._withdraw_success()
 
     def abandon(self) -> None:
         """Give up a folder in which nothing was finished, so that other settings may use it."""
-        for name in (SETTINGS, REPORT):
-            (self.folder / name).remove()
+        _remove(self.folder, [SETTINGS, REPORT])
         self.folder.remove_if_empty()
 
-    @property
-    def succeeded(self) -> bool:
-        return SUCCESS in self._present and REPORT in self._present
+    def last_report(self) -> dict[str, Any]:
+        """The last run's report if that run succeeded, or else an empty one."""
+        succeeded = SUCCESS in self._present and REPORT in self._present
+        return dict(json.loads((self.folder / REPORT).read())) if succeeded else {}

@@ -15,7 +15,7 @@ from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location, digest
 
 
-class _Summed(io.RawIOBase):
+class _Checksummed(io.RawIOBase):
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self._size, self.checksum = stream, 0, 0
 
@@ -63,10 +63,10 @@ class OneFile:
     @contextmanager
     def writing(self, report: dict[str, Any]) -> Iterator[IO[bytes]]:
         with self.out.replace() as stream:
-            summed = _Summed(stream)
-            yield cast(IO[bytes], summed)
+            counted = _Checksummed(stream)
+            yield cast(IO[bytes], counted)
             # Before the file appears, so that a crash leaves no file that we would not recognise.
-            marks = {"checksum": summed.checksum, "replaced_checksum": self._checksum}
+            marks = {"checksum": counted.checksum, "replaced_checksum": self._checksum}
             contents = {**report, "job": self._job, **marks}
             self.report_file.write(json.dumps(contents, indent=1, ensure_ascii=False).encode())
 
