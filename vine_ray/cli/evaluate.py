@@ -43,11 +43,8 @@ def evaluate(
     from vine_ray.formats.reading import read_corpus
 
     several = len(gold) > 1
-    for option, files in {
-        "--pred": pred,
-        "--compare": compare,
-        "--train": several and train,
-    }.items():
+    one_for_each = {"--pred": pred, "--compare": compare, "--train": several and train}
+    for option, files in one_for_each.items():
         if files and len(files) != len(gold):
             raise UserError(f"Give one {option} for each --gold, in the same order")
     trials = [

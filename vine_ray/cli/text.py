@@ -1,10 +1,12 @@
 """Printing what a corpus or a model file says."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
 # Escape sequences, line breaks and direction overrides would act on the terminal.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_UNLIMITED_WIDTH = 1 << 30
 
 
 def printable(text: object) -> str:
@@ -12,10 +14,14 @@ def printable(text: object) -> str:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich.cells import cell_len
+    """On a terminal long cells wrap. In a pipe, each row is one whole line."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
 
-    lines = [list(map(printable, row)) for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (c + " " * (width - cell_len(c)) for c, width in zip(line, widths, strict=True))
-        print("  ".join(cells).rstrip())
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))  # a plain str is read as markup
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    for line in console.render_lines(table, pad=False):
+        print("".join(segment.text for segment in line).rstrip())
