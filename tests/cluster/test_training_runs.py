@@ -1,4 +1,4 @@
-"""Which runs a grid starts. tests/test_cluster.py trains one on a real cluster."""
+"""Which runs a grid starts. test_cluster.py trains one on a real cluster."""
 
 from types import SimpleNamespace
 
@@ -14,7 +14,9 @@ def test_only_heavy_cells_take_cores_or_a_gpu_that_joins_later(monkeypatch):
     actor = SimpleNamespace(remote=lambda: SimpleNamespace(**methods))
     monkeypatch.setattr(ray, "remote", lambda _: SimpleNamespace(options=lambda: actor))
     monkeypatch.setattr(ray, "get", lambda value: value)
-    monkeypatch.setattr(ray, "nodes", lambda: [{"Alive": True, "Resources": {"CPU": 4}}])
+    monkeypatch.setattr(
+        ray, "nodes", lambda: [{"NodeID": "a", "Alive": True, "Resources": {"CPU": 4}}]
+    )
     monkeypatch.setattr(machines, "on_driver_node", dict)
     monkeypatch.setattr(machines, "has_dedicated_head", bool)
     monkeypatch.setattr(machines, "usable_gpus", lambda: gpus)

@@ -1,6 +1,7 @@
 """The commands that look at annotated output."""
 
 import sys
+from functools import partial
 from itertools import islice
 from typing import Annotated
 
@@ -28,6 +29,7 @@ def lexicon(
     use_ray: UseRay = None,
 ) -> None:
     """Turn annotated output into a table of MWE types."""
+    from vine_ray.cluster.counting import here_or_on_ray
     from vine_ray.explore.occurrences import Selection
     from vine_ray.explore.outputs import make_lexicon
     from vine_ray.storage.locations import Location
@@ -38,8 +40,7 @@ def lexicon(
         Selection(listed(categories), min_probability),
         model=model,
         min_frequency=min_frequency,
-        workers=workers,
-        use_ray=use_ray,
+        driver=partial(here_or_on_ray, use_ray=use_ray, workers=workers),
     )
     rows = [
         (
@@ -105,6 +106,7 @@ def report(
     use_ray: UseRay = None,
 ) -> None:
     """Write one HTML page that shows annotated output, and its mistakes if there is gold."""
+    from vine_ray.cluster.counting import here_or_on_ray
     from vine_ray.explore.outputs import make_report
     from vine_ray.storage.locations import Location
 
@@ -117,7 +119,6 @@ def report(
         gold=gold or [],
         train=train or [],
         model=model,
-        workers=workers,
-        use_ray=use_ray,
+        driver=partial(here_or_on_ray, use_ray=use_ray, workers=workers),
     )
     print(f"{Location.of(out)}: open it in a browser")

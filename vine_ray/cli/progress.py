@@ -17,8 +17,8 @@ from rich.text import Text
 from vine_ray.cluster.runtime import in_ray_job
 
 if TYPE_CHECKING:
-    from vine_ray.cluster.training import CellProgress
     from vine_ray.run.job_report import Progress
+    from vine_ray.training.cells import CellProgress
 
 _LOG_SECONDS = 5
 _TABLE_ROWS = 20
@@ -66,14 +66,13 @@ def grid_progress() -> Iterator[Callable[["CellProgress"], None]]:
         running = f"epoch {cell.epoch}/{cell.epochs}, loss {cell.loss:.4f}"
         return "done" if cell.done else running if cell.epoch else "waiting"
 
-    def tally() -> str:
+    def trained() -> str:
         return f"{sum(cell.done for cell in cells.copy().values())}/{len(cells)} cells trained"
 
     def table() -> Table:
-        shown = Table("language", "cell", "state", caption=tally(), box=None)
-        for cell in sorted(cells.copy().values(), key=lambda c: (c.done, not c.epoch))[
-            :_TABLE_ROWS
-        ]:
+        shown = Table("language", "cell", "state", caption=trained(), box=None)
+        running_first = sorted(cells.copy().values(), key=lambda c: (c.done, not c.epoch))
+        for cell in running_first[:_TABLE_ROWS]:
             shown.add_row(Text(cell.language), Text(cell.cell), state(cell))
         return shown
 
@@ -82,11 +81,8 @@ def grid_progress() -> Iterator[Callable[["CellProgress"], None]]:
         cells[cell.language, cell.cell] = cell
         due = cell.done or (cell.epoch and time.monotonic() - logged >= _LOG_SECONDS)
         if due and not sys.stderr.isatty():
-            print(
-                f"{cell.language} {cell.cell}: {state(cell)} ({tally()})",
-                file=sys.stderr,
-                flush=True,
-            )
+            line = f"{cell.language} {cell.cell}: {state(cell)} ({trained()})"
+            print(line, file=sys.stderr, flush=True)
             logged = time.monotonic()
 
     if sys.stderr.isatty():

@@ -14,17 +14,30 @@ import ray.data
 
 from vine_ray.cluster import machines, pools
 from vine_ray.cluster.coordinator import Coordinator
-from vine_ray.errors import UserError
 from vine_ray.formats.parts import Feed, Reader
+from vine_ray.run.job import Job
 from vine_ray.run.worker import Outcome, Task, Worker, unroll
-from vine_ray.storage.failures import explain
 from vine_ray.storage.locations import digest
 
 _CRASHES = 3
 _ACTORS_WHEN_SCALING = 16
 
 
-def run_on_actors(
+def outcomes_of(job: Job, workers: int | None) -> Generator[Outcome]:
+    """If the first GPU joins during the work, what is left starts again with it."""
+    while tasks := list(job.tasks(_map_on_cluster)):
+        gpus = machines.usable_gpus() if job.chain.needs_gpu else 0
+        with closing(_run_on_actors(job.worker, tasks, workers, gpus)) as outcomes:
+            for outcome in outcomes:
+                yield outcome
+                if job.chain.needs_gpu and not gpus and machines.usable_gpus():
+                    break
+            else:
+                return
+        job.ledger.refresh()
+
+
+def _run_on_actors(
     worker: Worker, tasks: Sequence[Task | Feed | Outcome], limit: int | None, gpus: int
 ) -> Generator[Outcome]:
     """Actors read and write storage themselves: only tasks and receipts cross the object store."""
@@ -42,15 +55,13 @@ def run_on_actors(
         if large:
             # A feed takes no CPU slot, or on a small machine it would wait for the actors' forever.
             readers = ray.data.TaskPoolStrategy(size=max(1, min(len(large), expected // 2)))
-            share = partial(_share, worker.reader, large)
+            share = partial(pools.relayed, partial(_split_feeds, worker.reader, large))
             dataset = dataset.map_batches(share, num_cpus=0, compute=readers, **pools.ARROW)
         for pool, (_, options) in enumerate(planned):
             load = partial(_Attempts, name, pool)
             dataset = pools.on_actors(dataset, load, batch_size=1 if gpus else None, **options)
-        blocks = dataset.iter_batches(prefetch_batches=0, **pools.ARROW)
-        with machines.announcing_waits("GPU" if gpus else "CPU"), closing(iter(blocks)) as results:
-            for block in results:
-                yield from pools.unpacked(block)
+        with machines.announcing_waits("GPU" if gpus else "CPU"):
+            yield from pools.results_of(dataset)
     ray.kill(coordinator)
 
 
@@ -63,15 +74,15 @@ def _large_feeds(tasks: Sequence[Task | Feed | Outcome], actors: int) -> list[Fe
     return [feed for feed, size in zip(feeds, sizes, strict=True) if actors > 1 and size > fair]
 
 
-def _share(reader: Reader, large: list[Feed], block: pa.Table) -> Iterator[pa.Table]:
-    for work in pools.unpacked(block):
-        yield from map(pools.packed, unroll(reader, work) if work in large else [work])
+def _split_feeds(reader: Reader, large: list[Feed], items: list[Any]) -> Iterator[Any]:
+    for work in items:
+        yield from unroll(reader, work) if work in large else [work]
 
 
 class _Attempts:
-    """Ray gives a dead actor's task to another without limit, so tries are counted here.
+    """Does tasks, and gives up on a part that keeps crashing its actor, as Ray never would.
 
-    A try counts only if its node outlived it.
+    A part is retried without limit when its whole node is lost.
     """
 
     def __init__(self, coordinator: str, pool: int) -> None:
@@ -80,14 +91,12 @@ class _Attempts:
         self._node = ray.get_runtime_context().get_node_id()
 
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
-        for work in pools.unpacked(block):
-            try:
-                for task in unroll(self._worker.reader, work):
-                    yield from map(pools.packed, self._attempt(task))
-            except Exception as error:
-                if (message := explain(error)) is None:
-                    raise
-                yield pools.packed(Outcome(fatal=message))
+        return pools.relayed(self._attempt_all, block)
+
+    def _attempt_all(self, items: list[Task | Feed | Outcome]) -> Iterator[Task | Outcome]:
+        for work in items:
+            for task in unroll(self._worker.reader, work):
+                yield from self._attempt(task)
 
     def _attempt(self, task: Task | Outcome) -> list[Task | Outcome]:
         if isinstance(task, Outcome):
@@ -102,16 +111,15 @@ class _Attempts:
             return [result for each in alone for result in self._attempt(each)]
         if len(earlier) >= _CRASHES and machines.count_alive(earlier) >= _CRASHES:
             [part] = task.parts
-            problem = f"part {part.index} crashed its worker {_CRASHES} times"
-            return [
-                Outcome.failed(part.source, UserError(f"{problem}. Try a smaller --part-words"))
-            ]
+            problem = f"{part.source.location}: part {part.index} crashed its worker"
+            advice = "Try a smaller --part-words"
+            return [Outcome(failures={part.source.key: f"{problem} {_CRASHES} times. {advice}"})]
         result = self._worker.run(task)
         self._coordinator.finish.remote(key)
         return [result]
 
 
-def map_on_cluster(function: Any, items: Sequence[Any]) -> list[Any]:
+def _map_on_cluster(function: Any, items: Sequence[Any]) -> list[Any]:
     remote = ray.remote(max_retries=-1)(lambda item: function(item))
     try:
         with machines.announcing_waits():

@@ -1,18 +1,18 @@
 """Choose between a job's two drivers: this process, and Ray Data."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
-from vine_ray.cluster import machines, runtime
+from vine_ray.cluster import runtime
 from vine_ray.run.job import Driver, Job, in_this_process
 from vine_ray.run.tasks import FILES_IN_A_TASK
 from vine_ray.run.worker import Outcome
 from vine_ray.threads import local_cpus
 
 _RAY_START_SECONDS = 7
-_LONG_JOB_SECONDS = 60  # beside these, the start is a small price for workers that may crash
+_LONG_JOB_SECONDS = 60  # a longer job always gets Ray, whose workers survive a crash
 _FILE_SECONDS = 0.003  # the cost of a file, however small
 _COPYING_SECONDS = 1 / 2_500_000  # to read and write a word
 
@@ -24,6 +24,7 @@ def choose_driver(job: Job, workers: int | None = None, use_ray: bool | None = N
 
 
 def _repays_ray(job: Job, workers: int | None) -> bool:
+    """Whether the job is likely to save more time on Ray than Ray takes to start."""
     words, count = sum(map(job.reader.estimated_words, job.waiting)), len(job.waiting)
     work = words * (job.chain.seconds_per_word + _COPYING_SECONDS)
     files = _FILE_SECONDS * count  # this is Python, which threads do not speed up
@@ -38,6 +39,8 @@ def available_cores(job: Job) -> int:
     if not runtime.in_ray_job():
         return local_cpus()
     with runtime.ray_session():
+        from vine_ray.cluster import machines
+
         out = job.out.parent if job.one_file else job.out
         machines.check_workers_see([source.location for source in job.waiting], out)
         return machines.cluster_size() or 1
@@ -46,23 +49,9 @@ def available_cores(job: Job) -> int:
 @contextmanager
 def on_ray(job: Job, workers: int | None = None) -> Iterator[Iterator[Outcome]]:
     with runtime.ray_session():
+        from vine_ray.cluster import actors, machines
+
         machines.check_workers_see([source.location for source in job.waiting], job.ledger.folder)
         job.ledger.begin(job.waiting)
-        with closing(_outcomes(job, workers)) as outcomes:
+        with closing(actors.outcomes_of(job, workers)) as outcomes:
             yield outcomes
-
-
-def _outcomes(job: Job, workers: int | None) -> Generator[Outcome]:
-    """If the first GPU joins during the work, what is left starts again with it."""
-    from vine_ray.cluster.actors import map_on_cluster, run_on_actors
-
-    while tasks := list(job.tasks(map_on_cluster)):
-        gpus = machines.usable_gpus() if job.chain.needs_gpu else 0
-        with closing(run_on_actors(job.worker, tasks, workers, gpus)) as outcomes:
-            for outcome in outcomes:
-                yield outcome
-                if job.chain.needs_gpu and not gpus and machines.usable_gpus():
-                    break
-            else:
-                return
-        job.ledger.refresh()

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
+import ray
+
 from vine_ray.errors import UserError
 from vine_ray.storage.failures import explain
 from vine_ray.storage.locations import Location
@@ -18,36 +20,40 @@ _LOOK_SECONDS = 2
 _LOG = logging.getLogger(__name__)
 
 
-def on_driver_node() -> dict[str, Any]:
-    """Options for a bookkeeping actor that must outlive any worker node."""
-    import ray
-
-    node = ray.get_runtime_context().get_node_id()
+def _on_node(node: str) -> dict[str, Any]:
     return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
 
 
-def cluster_size(resource: str = "CPU") -> int:
-    import ray
+def _this_node() -> str:
+    return str(ray.get_runtime_context().get_node_id())
 
+
+def on_driver_node() -> dict[str, Any]:
+    """Options for a bookkeeping actor that must outlive any worker node."""
+    return _on_node(_this_node())
+
+
+def nodes_with(resource: str) -> dict[str, int]:
+    """How much of it each live node has, for those that have some."""
+    live = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+    return {node: int(has[resource]) for node, has in live.items() if has.get(resource, 0) >= 1}
+
+
+def cluster_size(resource: str = "CPU") -> int:
     return int(ray.cluster_resources().get(resource, 0))
 
 
 def usable_gpus() -> int:
     """The GPUs that torch can use. Ray also counts Apple's, and those beside a CPU-only torch."""
-    import ray
-
     count = 0
-    for node in ray.nodes():
-        if node["Alive"] and (gpus := int(node["Resources"].get("GPU", 0))):
-            with suppress(ray.exceptions.RayError):  # a node that has just been lost
-                count += gpus * _has_cuda(node["NodeID"])
+    for node, gpus in nodes_with("GPU").items():
+        with suppress(ray.exceptions.RayError):  # a node that has just been lost
+            count += gpus * _has_cuda(node)
     return count
 
 
 @cache
 def _has_cuda(node: str) -> bool:
-    import ray
-
     def look() -> bool:
         if os.environ.get("CUDA_VISIBLE_DEVICES") == "":  # hidden, as this task reserves no GPU
             del os.environ["CUDA_VISIBLE_DEVICES"]
@@ -55,15 +61,13 @@ def _has_cuda(node: str) -> bool:
 
         return torch.cuda.is_available()
 
-    probe = ray.remote(num_cpus=0, max_calls=1, label_selector={"ray.io/node-id": node})(look)
+    probe = ray.remote(max_calls=1, **_on_node(node))(look)
     return bool(ray.get(probe.remote(), timeout=4 * _ANSWER_SECONDS))
 
 
 @contextmanager
 def announcing_waits(resource: str = "CPU") -> Iterator[None]:
     """While inside, say so each time that the cluster is left without this resource."""
-    import ray
-
     ended = threading.Event()
 
     def watch() -> None:
@@ -91,22 +95,12 @@ def announcing_waits(resource: str = "CPU") -> Iterator[None]:
 
 def has_dedicated_head() -> bool:
     """Whether the driver's node runs no work, so that workers may come and go."""
-    import ray
-
-    here = ray.get_runtime_context().get_node_id()
-    return not any(node["NodeID"] == here and node["Resources"].get("CPU") for node in ray.nodes())
+    return _this_node() not in nodes_with("CPU")
 
 
 def check_workers_see(inputs: Sequence[Location], out: Location) -> None:
     """Refuse local paths that some worker node lacks, or has its own private copy of."""
-    import ray
-
-    here = ray.get_runtime_context().get_node_id()
-    others = [
-        {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
-        for node in ray.nodes()
-        if node["Alive"] and node["NodeID"] != here and node["Resources"].get("CPU")
-    ]
+    others = [_on_node(node) for node in nodes_with("CPU") if node != _this_node()]
     others = others or [{"num_cpus": 1}] * has_dedicated_head()
     stored = (path.stored_in for path in inputs)
     one_per_folder = {path.parent: path for path in stored if path.is_local}
@@ -140,13 +134,9 @@ def _first_missing(urls: list[str]) -> str | None:
 
 def count_alive(nodes: list[str]) -> int:
     """How many of these ids are of live nodes. Ray may not know yet that one is gone: ask it."""
-    import ray
-
-    listed = {node["NodeID"] for node in ray.nodes() if node["Alive"]}
-    ping, answered = ray.remote(num_cpus=0, max_retries=0)(lambda: None), 0
-    for node in listed.intersection(nodes):
+    ping, answered = ray.remote(max_retries=0)(lambda: None), 0
+    for node in {node["NodeID"] for node in ray.nodes() if node["Alive"]}.intersection(nodes):
         with suppress(ray.exceptions.RayError):
-            answer = ping.options(label_selector={"ray.io/node-id": node}).remote()
-            ray.get(answer, timeout=_ANSWER_SECONDS)
+            ray.get(ping.options(**_on_node(node)).remote(), timeout=_ANSWER_SECONDS)
             answered += nodes.count(node)
     return answered

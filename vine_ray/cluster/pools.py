@@ -3,7 +3,8 @@
 import gc
 import logging
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +12,13 @@ import pyarrow as pa
 import ray.data
 
 from vine_ray.cluster import machines
+from vine_ray.cluster.relay import Message, delivered, relaying
+from vine_ray.errors import UserError
 from vine_ray.run.memory import reuse_memory
 from vine_ray.run.stages import Chain
 
 ARROW = {"batch_size": None, "batch_format": "pyarrow"}
+_LONG_QUEUE_TASKS = 16  # for each actor
 _MAX_BLOCKS = 10_000  # the driver's cost grows with blocks, so a huge job puts several items in one
 Work = Callable[[pa.Table], Iterable[pa.Table]]
 
@@ -34,12 +38,31 @@ def dataset_of(items: Sequence[Any], blocks: int = _MAX_BLOCKS) -> ray.data.Data
     return ray.data.from_items(rows, override_num_blocks=min(len(rows), blocks))
 
 
-def packed(item: Any) -> pa.Table:
+def unpacked(block: pa.Table) -> Iterator[Any]:
+    return map(pickle.loads, block["item"].to_pylist())
+
+
+def relayed(work: Callable[[list[Any]], Iterable[Any]], block: pa.Table) -> Iterator[pa.Table]:
+    """A block for each result of `work` on a block's items, then for each warning or error."""
+    items = list(unpacked(block))
+    messages = [item for item in items if isinstance(item, Message)]  # from an earlier pool
+    with relaying(messages.append):
+        yield from map(_packed, work([item for item in items if not isinstance(item, Message)]))
+    yield from (_packed(each) for each in messages if isinstance(each, Exception))
+
+
+def _packed(item: Any) -> pa.Table:
     return pa.table({"item": pa.array([pickle.dumps(item)], pa.large_binary())})
 
 
-def unpacked(block: pa.Table) -> Iterator[Any]:
-    return map(pickle.loads, block["item"].to_pylist())
+def results_of(dataset: ray.data.Dataset) -> Generator[Any]:
+    """Run a dataset whose steps are `relayed`."""
+    with closing(iter(dataset.iter_batches(prefetch_batches=0, **ARROW))) as blocks:
+        try:
+            yield from delivered(item for block in blocks for item in unpacked(block))
+        except UserError as error:
+            advice = "Put that right, and run the command again"
+            raise UserError(f"On a worker: {error}\n{advice}") from None
 
 
 def pools_for(
@@ -55,7 +78,7 @@ def pools_for(
         room = gpus or machines.cluster_size()  # beside an encoder, a CPU for each GPU keeps up
         now = max(min(room, limit or room, tasks or room), 1)
         # A longer queue hides the scheduler's delay, but leaves one actor working alone at the end.
-        queue = 4 if (tasks or 0) > 16 * now else 2
+        queue = 4 if (tasks or 0) > _LONG_QUEUE_TASKS * now else 2
         compute = ray.data.ActorPoolStrategy(
             min_size=1, initial_size=now, max_size=limit, max_tasks_in_flight_per_actor=queue
         )

@@ -1,19 +1,18 @@
 """Train a grid on Ray: a task prepares each language, runs train its cells, a task finishes it."""
 
-import logging
 import pickle
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
-from vine_ray.cluster import machines, runtime
+from vine_ray.cluster import runtime
 from vine_ray.cluster.dispatcher import Assignment
-from vine_ray.cluster.training_runs import WORKER_LOSSES, News, Runs, lost_work
 from vine_ray.errors import UserError
 from vine_ray.storage.locations import Location, digest
 from vine_ray.store.card import CARD_FILE, Card
-from vine_ray.training.cells import CellProgress as CellProgress
+from vine_ray.training.cells import CellProgress
 from vine_ray.training.grid import Language
 from vine_ray.training.plan import Plan
 
@@ -29,104 +28,74 @@ def train_grid(
 ) -> list[Card]:
     """Train what is missing or changed, and return each language's card."""
     languages = [language.from_anywhere() for language in languages]
-    grid = _Grid(languages, models, driver := ThreadPoolExecutor(1))
+    cards: list[Card] = []
+    driver, steps = ThreadPoolExecutor(1), {}
+    # Finished languages are found without Ray. The first other one is prepared while Ray starts.
+    for language in languages:
+        if runtime.in_ray_job() and not (models / language.name / CARD_FILE).exists():
+            break  # a cluster is already up, and its head may be small
+        plan = Plan(language, models)
+        if (card := plan.finished_card()) is None:
+            steps[language.name] = driver.submit(_prepare, plan)
+            break
+        cards.append(card)
+    else:
+        return cards
     try:
-        if not grid.is_finished():
-            with runtime.ray_session(), machines.announcing_waits():
-                grid.train(workers, report)
+        with runtime.ray_session():
+            return cards + _train(languages[len(cards) :], models, driver, steps, workers, report)
     finally:
         driver.shutdown(cancel_futures=True)
-    return [grid.cards[language.name] for language in languages]
 
 
-class _Grid:
-    def __init__(self, languages: Sequence[Language], models: Location, driver: Executor) -> None:
-        self.cards: dict[str, Card] = {}
-        self._languages, self._models, self._driver = languages, models, driver
-        self._steps: dict[str, Future[Any]] = {}  # of the languages being prepared or finished
-        self._training: dict[str, tuple[Any, set[str]]] = {}  # each one's plan and cells to come
+def _train(
+    languages: Sequence[Language],
+    models: Location,
+    driver: Executor,
+    steps: dict[str, Future[Any]],
+    workers: int | None,
+    report: Callable[[CellProgress], None],
+) -> list[Card]:
+    """`steps` holds the work under way for each language that is being prepared or finished."""
+    import ray
 
-    def is_finished(self) -> bool:
-        """Found without Ray. The first language that is not finished is prepared as Ray starts."""
-        for language in self._languages:
-            if runtime.in_ray_job() and not (self._models / language.name / CARD_FILE).exists():
-                return False  # a cluster is already up, and its head may be small
-            plan = Plan(language, self._models)
-            if (card := plan.finished_card()) is None:
-                self._steps[language.name] = self._driver.submit(_prepare, plan)
-                return False
-            self.cards[language.name] = card
-        return True
+    from vine_ray.cluster import machines
+    from vine_ray.cluster.training_runs import Runs, result_of
 
-    def train(self, workers: int | None, report: Callable[[CellProgress], None]) -> None:
-        import ray
-
-        machines.check_workers_see([], self._models)
-        runs = Runs(self._models / "_runs" / digest([x.name for x in self._languages]), workers)
-        task = ray.remote(max_retries=WORKER_LOSSES)(_on_worker)
-        later = self._languages[len(self.cards) + len(self._steps) :]
-        on_cluster = {language.name for language in later if self._workers_see(language)}
-
-        def start(name: str, step: Callable[..., Any], *arguments: Any) -> None:
-            self._steps[name] = (
-                task.remote(runs.dispatcher, step, *arguments).future()
-                if name in on_cluster
-                else self._driver.submit(step, *arguments)
-            )
-
-        for language in later:
-            start(language.name, _read_and_prepare, language, self._models)
-        while len(self.cards) < len(self._languages):
+    machines.check_workers_see([], models)
+    runs = Runs(models / "_runs" / digest([language.name for language in languages]), workers)
+    submit: dict[str, Callable[..., Future[Any]]] = {each.name: driver.submit for each in languages}
+    for language in [language for language in languages if language.name not in steps]:
+        with suppress(UserError):  # the driver reads files that workers cannot see
+            machines.check_workers_see(language.inputs(), models)
+            submit[language.name] = runs.submit
+        steps[language.name] = submit[language.name](_read_and_prepare, language, models)
+    cards: dict[str, Card] = {}
+    plans, untrained = {}, dict[str, set[str]]()  # of the languages whose cells are training
+    with machines.announcing_waits():
+        while len(cards) < len(languages):
             time.sleep(_POLL_SECONDS)
-            # Listed first, since a step that failed has by then put its error in the news.
-            ended = [name for name, step in self._steps.items() if step.done()]
-            for news in runs.poll():
-                self._hear(news, report)
+            # Listed before the poll, which then raises the error of any that failed.
+            ended = [name for name, step in steps.items() if step.done()]
+            for progress in runs.poll():
+                if progress.language in plans:  # a restarted worker may report a cell again
+                    report(progress)
+                    if progress.done:
+                        untrained[progress.language].discard(progress.cell)
             for name in ended:
-                assignments = self._take_result(name)
-                runs.dispatcher.add.remote(assignments)
-                for assignment in assignments:
-                    report(CellProgress(name, assignment.label))
-            for name in [name for name, (_, cells) in self._training.items() if not cells]:
-                start(name, _finish, ray.get(self._training.pop(name)[0]))
-        runs.join()
-
-    def _workers_see(self, language: Language) -> bool:
-        """If they do not, the driver reads the language's files."""
-        try:
-            machines.check_workers_see(language.inputs(), self._models)
-        except UserError:
-            return False
-        return True
-
-    def _hear(self, news: Any, report: Callable[[CellProgress], None]) -> None:
-        if isinstance(news, Exception):
-            raise news
-        if isinstance(news, logging.LogRecord):
-            logging.getLogger(news.name).handle(news)
-        elif news.language in self._training:  # a restarted worker may report a cell again
-            report(news)
-            if news.done:
-                self._training[news.language][1].discard(news.cell)
-
-    def _take_result(self, name: str) -> list[Assignment]:
-        import ray
-
-        try:
-            result = self._steps.pop(name).result()
-        except ray.exceptions.RayError as error:
-            raise lost_work(error) from None
-        if isinstance(result, Card):
-            self.cards[name] = result
-            return []
-        plan, assignments = ray.put(result[0]), result[1]  # now it outlives the node that made it
-        self._training[name] = plan, {assignment.label for assignment in assignments}
-        return [assignment._replace(plan=plan) for assignment in assignments]
-
-
-def _on_worker(dispatcher: Any, step: Callable[..., Any], *arguments: Any) -> Any:
-    with News(dispatcher).of_logs_and_errors():
-        return step(*arguments)
+                if isinstance(result := result_of(steps.pop(name)), Card):
+                    cards[name] = result
+                    continue
+                plans[name] = ray.put(result[0])  # now it outlives the node that made it
+                cells = [cell._replace(plan=plans[name]) for cell in result[1]]
+                untrained[name] = {cell.label for cell in cells}
+                runs.dispatcher.add.remote(cells)
+                for cell in cells:
+                    report(CellProgress(name, cell.label))
+            for name in [name for name in plans if not untrained[name]]:
+                steps[name] = submit[name](_finish, ray.get(plans.pop(name)))
+    runs.join()
+    return [cards[language.name] for language in languages]
 
 
 def _read_and_prepare(language: Language, models: Location) -> Any:

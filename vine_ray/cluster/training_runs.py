@@ -3,65 +3,42 @@
 import logging
 import pickle
 import threading
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
-from logging.handlers import QueueHandler
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
+
+import ray
 
 from vine_ray.cluster import machines
 from vine_ray.cluster.dispatcher import Dispatcher
+from vine_ray.cluster.relay import delivered, relaying
 from vine_ray.errors import UserError
-from vine_ray.storage.failures import explain
 from vine_ray.storage.locations import Location
-from vine_ray.training.cells import CHECKPOINT_SECONDS, MOST_CORES, train_cell
+from vine_ray.training.cells import CHECKPOINT_SECONDS, MOST_CORES, CellProgress, train_cell
 
-WORKER_LOSSES = 20
+_WORKER_LOSSES = 20
 # Each run's controller takes memory on the head.
 _RUNS_WHEN_SCALING, _MOST_RUNS = 16, 64
-
-
-class News:
-    """From a worker to the driver: progress, log records and errors."""
-
-    def __init__(self, dispatcher: Any) -> None:
-        self.dispatcher = dispatcher
-
-    def put_nowait(self, news: object) -> Any:
-        return self.dispatcher.post.remote(pickle.dumps(news))
-
-    @contextmanager
-    def of_logs_and_errors(self) -> Iterator[None]:
-        """An error is not raised here, since starting again would only fail again."""
-        import ray
-
-        handler = QueueHandler(self)  # type: ignore[arg-type]
-        logging.getLogger("vine_ray").addHandler(handler)
-        try:
-            yield
-        except Exception as error:
-            message = explain(error)
-            failure = UserError(message) if message else RuntimeError(traceback.format_exc())
-            ray.get(self.put_nowait(failure))
-        finally:
-            logging.getLogger("vine_ray").removeHandler(handler)
 
 
 class Runs:
     """As many runs as the waiting cells and the cluster's present size call for."""
 
     def __init__(self, folder: Location, limit: int | None) -> None:
-        import ray
-
         self.dispatcher = ray.remote(Dispatcher).options(**machines.on_driver_node()).remote()
         self._folder, self._limit = folder, limit or _MOST_RUNS
         self._started: list[tuple[threading.Thread, dict[str, int]]] = []
         self._failures: list[Exception] = []
 
-    def poll(self) -> list[Any]:
-        """Start the runs that are due, and return the news."""
-        import ray
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Call it in a task. If it raises an error, that comes from `poll`."""
+        task = ray.remote(max_retries=_WORKER_LOSSES)(_call_relaying)
+        future: Future[Any] = task.remote(self.dispatcher, function, *arguments).future()
+        return future
 
+    def poll(self) -> Iterator[CellProgress]:
+        """Start the runs that are due, and pass on what workers have said."""
         news, kinds = ray.get(self.dispatcher.poll.remote())
         for heavy in sorted(kinds, reverse=True):
             resources, room = _resources(heavy)
@@ -69,7 +46,7 @@ class Runs:
             for _ in range(min(room - live.count(resources), self._limit - len(live))):
                 if ray.get(self.dispatcher.assign.remote(len(self._started), heavy)):
                     self._start(resources)
-        return [*map(pickle.loads, news), *self._failures]
+        return delivered([*map(pickle.loads, news), *self._failures])
 
     def _start(self, resources: dict[str, int]) -> None:
         import pyarrow.fs
@@ -79,10 +56,10 @@ class Runs:
         # Given a bare s3:// path, Ray would ignore the user's endpoint.
         (filesystem, path), run = self._folder.resolve(), len(self._started)
         through_fsspec = pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(filesystem))
-        arguments = self.dispatcher, run, resources["CPU"], CHECKPOINT_SECONDS
+        dispatcher, arguments = self.dispatcher, (run, resources["CPU"], CHECKPOINT_SECONDS)
         # One worker a cell needs no process group, which would listen on every interface.
         trainer = DataParallelTrainer(
-            lambda: _train_cells(*arguments),
+            lambda: _call_relaying(dispatcher, _train_cells, dispatcher, *arguments),
             scaling_config=train.ScalingConfig(
                 num_workers=1, use_gpu="GPU" in resources, resources_per_worker=resources
             ),
@@ -90,7 +67,7 @@ class Runs:
                 name=f"run-{run}",
                 storage_path=path,
                 storage_filesystem=None if self._folder.is_local else through_fsspec,
-                failure_config=train.FailureConfig(max_failures=WORKER_LOSSES),
+                failure_config=train.FailureConfig(max_failures=_WORKER_LOSSES),
             ),
         )
         logging.getLogger("ray.train").setLevel(logging.CRITICAL)
@@ -99,7 +76,7 @@ class Runs:
             try:
                 trainer.fit()
             except Exception as error:
-                self._failures.append(lost_work(error))
+                self._failures.append(_lost_work(error))
 
         # On the main thread, fit() would leave a handler behind that swallows Ctrl-C.
         (thread := threading.Thread(target=fit, daemon=True)).start()
@@ -112,31 +89,41 @@ class Runs:
         self._folder.parent.remove_if_empty()
 
 
-def lost_work(error: BaseException) -> UserError:
+def result_of(step: Future[Any]) -> Any:
+    try:
+        return step.result()
+    except ray.exceptions.RayError as error:
+        raise _lost_work(error) from None
+
+
+def _lost_work(error: BaseException) -> UserError:
     return UserError(f"A training run failed. Run the command again to resume.\n{error}")
 
 
 def _resources(heavy: bool) -> tuple[dict[str, int], int]:
     """What a run for this kind of cell takes, and how many such runs there is room for."""
-    import ray
-
     if heavy and (gpus := machines.usable_gpus()):
         return {"CPU": 1, "GPU": 1}, gpus
-    sizes = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-    cores = min(min(filter(None, sizes), default=1), MOST_CORES if heavy else 1)
+    sizes = machines.nodes_with("CPU").values()
+    cores = min(min(sizes, default=1), MOST_CORES if heavy else 1)
     room = max(sum(sizes), _RUNS_WHEN_SCALING * machines.has_dedicated_head())
     return {"CPU": cores}, room // cores
 
 
+def _post(dispatcher: Any, news: object) -> None:
+    ray.get(dispatcher.post.remote(pickle.dumps(news)))
+
+
+def _call_relaying(dispatcher: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    with relaying(partial(_post, dispatcher)):
+        return function(*arguments)
+
+
 def _train_cells(dispatcher: Any, run: int, cores: int, checkpoint_seconds: float) -> None:
     """The body of a Ray Train worker."""
-    import ray
-
-    news = News(dispatcher)
-    with news.of_logs_and_errors():
-        assignment = ray.get(dispatcher.current.remote(run))
-        while assignment:
-            plan = pickle.loads(ray.get(assignment.plan))
-            [cell] = [cell for cell in plan.card.cells if cell.label == assignment.label]
-            train_cell(plan, cell, cores, news.put_nowait, checkpoint_seconds)
-            assignment = ray.get(dispatcher.assign.remote(run, assignment.heavy))
+    assignment = ray.get(dispatcher.current.remote(run))
+    while assignment:
+        plan = pickle.loads(ray.get(assignment.plan))
+        [cell] = [cell for cell in plan.card.cells if cell.label == assignment.label]
+        train_cell(plan, cell, cores, partial(_post, dispatcher), checkpoint_seconds)
+        assignment = ray.get(dispatcher.assign.remote(run, assignment.heavy))

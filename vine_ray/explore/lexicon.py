@@ -6,20 +6,22 @@ import pyarrow.compute as pc
 
 from vine_ray.explore.occurrences import lemma_keys
 from vine_ray.explore.provenance import Provenance
-from vine_ray.explore.tally import SEPARATOR, Tally, first_of_each, summed
+from vine_ray.explore.type_counts import SEPARATOR, TypeCounts, first_of_each, summed
 from vine_ray.table.schema import column_of
 
 VARIANTS = 10
 
 
-def lexicon(tally: Tally, model: Provenance | None = None, min_frequency: int = 1) -> pa.Table:
+def lexicon(
+    counts: TypeCounts, model: Provenance | None = None, min_frequency: int = 1
+) -> pa.Table:
     """A row for each type, the most frequent first."""
-    spellings = tally.spellings
+    spellings = counts.spellings
     spellings = spellings.append_column(
         "gaps", pc.if_else(spellings["has_gap"], spellings["frequency"], 0)
     )
-    counts = ["frequency", "gaps", "probability_sum", "probability_count"]
-    types = summed(spellings, ["type", "category"], counts)
+    sums = ["frequency", "gaps", "probability_sum", "probability_count"]
+    types = summed(spellings, ["type", "category"], sums)
     types = types.filter(pc.greater_equal(types["frequency"], min_frequency))
     types = types.sort_by([("frequency", "descending"), ("type", "ascending")])
 
@@ -35,7 +37,7 @@ def lexicon(tally: Tally, model: Provenance | None = None, min_frequency: int = 
 
     frequency = np.asarray(types["frequency"])
     lemmas = pc.split_pattern(commonest("lemmas", 1).flatten(), SEPARATOR)
-    inner = by_type(tally.inner_documents, "documents", "sum").fill_null(0)
+    inner = by_type(counts.inner_documents, "documents", "sum").fill_null(0)
     scored = np.asarray(types["probability_count"])
     probability = np.asarray(types["probability_sum"]) / np.maximum(scored, 1)
     known, recall = _coverage(lemmas, types["category"].to_pylist(), model)
@@ -45,15 +47,15 @@ def lexicon(tally: Tally, model: Provenance | None = None, min_frequency: int = 
             "head": commonest("head", 1).flatten(),
             "category": types["category"],
             "frequency": frequency,
-            "per_million_words": frequency * 1e6 / max(tally.words, 1),
+            "per_million_words": frequency * 1e6 / max(counts.words, 1),
             "documents": pc.add(
-                inner, by_type(tally.edge_documents, "document", "count").fill_null(0)
+                inner, by_type(counts.edge_documents, "document", "count").fill_null(0)
             ),
             "mean_probability": pa.array(probability, mask=scored == 0),
             "variant_count": by_type(spellings, "variant", "count_distinct"),
             "variants": commonest("variant", VARIANTS),
             "share_discontinuous": np.asarray(types["gaps"]) / frequency,
-            "examples": by_type(tally.examples, "example", "list"),
+            "examples": by_type(counts.examples, "example", "list"),
             "in_training": known,
             "model_recall": recall,
         }

@@ -11,7 +11,7 @@ from vine_ray.explore.lexicon import lexicon
 from vine_ray.explore.occurrences import type_keys
 from vine_ray.explore.page_sentences import Record, clipped, mwes_by_sentence, sentence_records
 from vine_ray.explore.provenance import Provenance
-from vine_ray.explore.tally import Tally, first_of_each, summed
+from vine_ray.explore.type_counts import TypeCounts, first_of_each, summed
 from vine_ray.table.schema import column_of
 
 _ASSETS = Path(__file__).parent / "assets"
@@ -21,12 +21,15 @@ _MOST_FREQUENT = [("frequency", "descending")]
 
 
 def render_page(
-    title: str, tally: Tally, model: Provenance | None = None, comparison: Record | None = None
+    title: str,
+    counts: TypeCounts,
+    model: Provenance | None = None,
+    comparison: Record | None = None,
 ) -> bytes:
-    tally, moved = tally.with_usual_lemmas(model.card.profile) if model else (tally, {})
-    types = lexicon(tally, model)
+    counts, moved = counts.with_usual_lemmas(model.card.profile) if model else (counts, {})
+    types = lexicon(counts, model)
     categories = summed(types, ["category"], ["frequency"]).sort_by(_MOST_FREQUENT)
-    sample = tally.sample.sort_by([("source", "ascending"), ("line", "ascending")])
+    sample = counts.sample.sort_by([("source", "ascending"), ("line", "ascending")])
     data: Record = {
         "categories": [
             {"name": clipped(row["category"]), "count": row["frequency"]}
@@ -44,12 +47,12 @@ def render_page(
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     page = environment.get_template("report.html.jinja").render(
         title=title,
-        words=tally.words,
+        words=counts.words,
         mwes=sum(categories["frequency"].to_pylist()),
         type_count=len(types),
         model=model,
         scores=comparison and comparison["scores"],
-        limit=tally.sample_size,
+        limit=counts.sample_size,
         data=data,
         script=script,
         style=style,

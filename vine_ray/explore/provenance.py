@@ -11,11 +11,14 @@ import pyarrow as pa
 
 from vine_ray.errors import UserError
 from vine_ray.explore.occurrences import lemma_keys
+from vine_ray.storage.earlier_output import REPORT, SETTINGS, SUCCESS, report_beside
+from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import ALL_CATEGORIES, HeldOutScores, read_about
 from vine_ray.store.card import Card, read_card, read_types
 from vine_ray.store.loading import model_folder
 from vine_ray.table.schema import STRINGS
+from vine_ray.threads import in_parallel
 
 _LOG = logging.getLogger(__name__)
 
@@ -27,8 +30,9 @@ class Provenance:
     test_scores: HeldOutScores | None  # the card's dev scores will not do: they were tuned on
 
     @classmethod
-    def find(cls, model: str | None, job_reports: Sequence[dict[str, Any]]) -> "Provenance | None":
+    def find(cls, model: str | None, sources: Sequence[Source]) -> "Provenance | None":
         """The named model, or else the one that the jobs used, if it is still as it was."""
+        job_reports = _job_reports(sources)
         used = {report.get("model_fingerprint") for report in job_reports} - {None}
         if model:
             named = cls._read(model_folder(model))
@@ -76,3 +80,18 @@ class Provenance:
         return (
             f"The model's recall on {self.test_scores.corpus} is {' and '.join(shares)}. {advice}"
         )
+
+
+def _job_reports(sources: Sequence[Source]) -> list[dict[str, Any]]:
+    """The reports of the jobs that wrote these files. An unfinished job gets a warning."""
+    wanted, reports, found = {report_beside(source.location) for source in sources}, [], []
+    for folder in {report.parent for report in wanted}:
+        with suppress(OSError):  # a web server need not list its folders
+            present = folder.files()
+            if SETTINGS in present and SUCCESS not in present:
+                _LOG.warning("Warning: %s is incomplete. Run its job again to finish it", folder)
+            reports += [folder / n for n in present if n == REPORT or folder / n in wanted]
+    for data in in_parallel(Location.read, reports):
+        with suppress(ValueError, TypeError):
+            found.append(dict(json.loads(data)))
+    return found

@@ -1,7 +1,7 @@
 """A table as Parquet, or as text that a spreadsheet opens without running any of it."""
 
+import codecs
 import csv
-import io
 from typing import IO, Any
 
 import pyarrow as pa
@@ -11,6 +11,7 @@ from vine_ray.errors import UserError
 from vine_ray.storage.locations import Location
 
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
+_BATCH_ROWS = 10_000
 _NEEDS_APOSTROPHE = tuple("=+-@'")
 
 
@@ -23,18 +24,11 @@ def write_table(table: pa.Table, out: Location, stream: IO[bytes]) -> None:
     if out.extension == "parquet":
         pq.write_table(table, stream, compression="zstd")
         return
-    stream.write("\ufeff".encode())  # without it, Excel does not read UTF-8
-    stream.write(_lines([table.column_names], out))
-    for batch in table.to_batches(10_000):
-        rows = [[_cell(*named) for named in row.items()] for row in batch.to_pylist()]
-        stream.write(_lines(rows, out))
-
-
-def _lines(rows: list[list[Any]], out: Location) -> bytes:
-    text = io.StringIO()
-    delimiter = _DELIMITERS[out.extension]
-    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
-    return text.getvalue().encode()
+    text = codecs.getwriter("utf-8-sig")(stream)  # without a BOM, Excel does not read UTF-8
+    writer = csv.writer(text, delimiter=_DELIMITERS[out.extension], quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(table.column_names)
+    for batch in table.to_batches(_BATCH_ROWS):
+        writer.writerows([_cell(*named) for named in row.items()] for row in batch.to_pylist())
 
 
 def _cell(column: str, value: Any) -> Any:

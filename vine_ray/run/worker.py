@@ -32,7 +32,6 @@ class Outcome:
     receipts_file: str | None = None
     receipts: list[Receipt] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by source
-    fatal: str | None = None  # nothing else will work either
 
     @classmethod
     def failed(cls, source: Source, error: UserError) -> "Outcome":
@@ -118,12 +117,8 @@ class Worker:
     def serialised(self, part: Part, batch: Batch) -> tuple[Receipt, bytes]:
         table, counts, source = batch.table, batch.counts, part.source
         stem = self.stems[source.key]
-        data = serialise(
-            table,
-            self.format,
-            self.one_file or self.folder / "part",
-            header=self._needs_header(part, table),
-        )
+        target = self.one_file or self.folder / "part"
+        data = serialise(table, self.format, target, header=self._needs_header(part, table))
         unreadable = table.select(["line", "unreadable_cause"]).rename_columns(["line", "cause"])
         unreadable = unreadable.drop_null()
         counts.update(
@@ -167,10 +162,10 @@ def _fetched(parts: Sequence[Part]) -> Sequence[Part]:
     """Small remote files are downloaded side by side, since each is mostly a wait."""
 
     def fetch(part: Part) -> Part:
-        source = part.source
-        if part.data is None and part.stop is None and not source.location.stored_in.is_local:
+        location = part.source.location
+        if part.data is None and part.stop is None and not location.stored_in.is_local:
             with suppress(Exception):  # reading it again will say what is wrong
-                return replace(part, stored=source.location.read())
+                return replace(part, stored=location.read())
         return part
 
     remote = len(parts) > 1 and any(not part.source.location.stored_in.is_local for part in parts)

@@ -1,6 +1,6 @@
 """Counts of MWE types that can be made for each part of a corpus and then added up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +9,15 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import offsets_of, owners
 from vine_ray.explore import occurrences
-from vine_ray.explore.occurrences import Occurrences
+from vine_ray.explore.occurrences import READER, Occurrences, Selection, read_occurrences
 from vine_ray.features.hashing import hash_strings
+from vine_ray.formats.parts import Feed, Part
+from vine_ray.storage.listing import Source
+from vine_ray.storage.outages import with_retries
 from vine_ray.store.profile import Profile
 from vine_ray.table.schema import SCHEMA, column_of, lengths_of, lists_of, mask_of, plain_schema
 from vine_ray.table.words import Strings
+from vine_ray.threads import streamed, useful_threads
 
 EXAMPLES = 3
 SEPARATOR = "\x1f"  # between lemmas, since Arrow cannot group by a list
@@ -21,6 +25,7 @@ SHOWN_COLUMNS = "source doc_id sent_id line form lemma upos head deprel misc".sp
 _SPELLING = ["type", "category", "lemmas", "forms", "head", "variant", "has_gap"]
 _SUMS = ["frequency", "probability_sum", "probability_count"]
 _LEAST_WAITING_ROWS = 200_000
+_SENTENCE_ROWS, _OVERHEAD_ROWS = 10, 100  # the memory that these take, in rows of counts
 
 
 def summed(table: pa.Table, keys: list[str], values: list[str]) -> pa.Table:
@@ -52,20 +57,20 @@ def shuffled(sentences: pa.Table) -> pa.Table:
 
 
 @dataclass(frozen=True)
-class Tally:
+class TypeCounts:
     """Its size follows the number of types and variants, not that of the corpus."""
 
     words: int
     labelled: bool
-    spellings: pa.Table
-    inner_documents: pa.Table  # counts of those that lie inside one part
-    edge_documents: pa.Table  # those that may go on in another part, by name
+    spellings: pa.Table  # a row for each way in which a type is written
+    inner_documents: pa.Table  # for each type, how many documents inside one part have it
+    edge_documents: pa.Table  # types and documents, for documents that may span two parts
     examples: pa.Table
     sample: pa.Table  # sentences with MWEs
     sample_size: int
 
     @classmethod
-    def of(cls, found: Occurrences, sample_size: int = 0) -> "Tally":
+    def of(cls, found: Occurrences, sample_size: int = 0) -> "TypeCounts":
         rows = found.rows
         lemmas, forms = (occurrences.by_mwe(rows, each) for each in occurrences.normal_words(rows))
         types = occurrences.type_keys(column_of(rows, "category"), lemmas)
@@ -106,15 +111,15 @@ class Tally:
         return cls.merged([part])
 
     @classmethod
-    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
+    def merged(cls, parts: Sequence["TypeCounts"]) -> "TypeCounts":
         def all_of(name: str) -> pa.Table:
-            return pa.concat_tables([getattr(tally, name) for tally in tallies])
+            return pa.concat_tables([getattr(counts, name) for counts in parts])
 
         reading_order = [(name, "ascending") for name in ("source", "line", "example")]
-        size = tallies[0].sample_size
+        size = parts[0].sample_size
         return cls(
-            sum(tally.words for tally in tallies),
-            any(tally.labelled for tally in tallies),
+            sum(counts.words for counts in parts),
+            any(counts.labelled for counts in parts),
             summed(all_of("spellings"), _SPELLING, _SUMS),
             summed(all_of("inner_documents"), ["type"], ["documents"]),
             _distinct(all_of("edge_documents")),
@@ -124,18 +129,18 @@ class Tally:
         )
 
     @classmethod
-    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
-        """Merges only when as much is waiting as is merged, so the work stays linear."""
-        held: list[Tally] = []
+    def total(cls, parts: Iterable["TypeCounts"]) -> "TypeCounts":
+        """In linear time: new parts are merged in only once they outweigh the total so far."""
+        held: list[TypeCounts] = []
         waiting = 0
-        for tally in tallies:
-            held.append(tally)
-            waiting += tally.size
+        for counts in parts:
+            held.append(counts)
+            waiting += counts.size
             if waiting > max(held[0].size, _LEAST_WAITING_ROWS):
                 held, waiting = [cls.merged(held)], 0
         return cls.merged(held or [cls.of(Occurrences.of(SCHEMA.empty_table()))])
 
-    def with_usual_lemmas(self, profile: Profile) -> tuple["Tally", dict[str, str]]:
+    def with_usual_lemmas(self, profile: Profile) -> tuple["TypeCounts", dict[str, str]]:
         """Merge the types that differ only in how a lemmatiser treats function words.
 
         Also returns the new key of each type that moved.
@@ -171,8 +176,31 @@ class Tally:
 
     @property
     def size(self) -> int:
-        """In rows, with a sentence and the tables' own overhead counted as several."""
-        return 100 + len(self.spellings) + len(self.edge_documents) + 10 * len(self.sample)
+        rows = len(self.spellings) + len(self.edge_documents)
+        return _OVERHEAD_ROWS + rows + _SENTENCE_ROWS * len(self.sample)
+
+
+Count = Callable[[Part | Feed], TypeCounts]
+Driver = Callable[[Count, Sequence[Source]], TypeCounts]  # counts every part, and adds them up
+
+
+def in_this_process(
+    count: Count, sources: Sequence[Source], workers: int | None = None
+) -> TypeCounts:
+    return TypeCounts.total(streamed(count, READER.cut_all(sources), useful_threads(workers)))
+
+
+def count_types(
+    sources: Sequence[Source], selection: Selection, driver: Driver, sample_size: int = 0
+) -> TypeCounts:
+    def count(work: Part | Feed) -> TypeCounts:
+        chosen = (found.where(selection.mask(found.rows)) for found in read_occurrences(work))
+        return TypeCounts.total(TypeCounts.of(found, sample_size) for found in chosen)
+
+    counts = driver(lambda work: with_retries(lambda: count(work)), sources)
+    if not counts.labelled:
+        raise occurrences.no_labels()
+    return counts
 
 
 def _lowest_ranks(sentences: pa.Table, count: int) -> pa.Table:
