@@ -146,7 +146,7 @@ def test_lost_nodes_never_count_as_tries(faulty, cluster, tmp_path):
 
 
 def test_the_pool_grows_with_the_cluster(faulty, cluster, tmp_path):
-    while len(cluster.machines) > 1:
+    while len(cluster.nodes) > 1:
         cluster.kill_node()
     driver = faulty("hang")
     wait_until(lambda: driver.poll() or list(tmp_path.glob("try-*")))

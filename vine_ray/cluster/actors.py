@@ -111,7 +111,7 @@ class _Attempts:
             return [result for each in alone for result in self._attempt(each)]
         if len(earlier) >= _CRASHES and machines.count_alive(earlier) >= _CRASHES:
             [part] = task.parts
-            problem = f"{part.source.location}: part {part.index} crashed its worker"
+            problem = f"part {part.index} of {part.source.location} crashed its worker"
             advice = "Try a smaller --part-words"
             return [Outcome(failures={part.source.key: f"{problem} {_CRASHES} times. {advice}"})]
         result = self._worker.run(task)
