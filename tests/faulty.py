@@ -1,5 +1,6 @@
 """A conversion that hangs or dies at the sentence `fault`: faulty.py hang|die INPUT OUT FOLDER"""
 
+import logging
 import os
 import sys
 import time
@@ -12,6 +13,7 @@ from vine_ray.run.stages import Chain, Stage
 from vine_ray.storage.listing import list_inputs
 
 PART_WORDS = 300
+WARNING = "A warning from an actor"
 
 
 class Faulty(Stage):
@@ -19,6 +21,7 @@ class Faulty(Stage):
         self.kind, self.folder = kind, Path(folder)
 
     def __call__(self, batch):
+        logging.getLogger("vine_ray.faulty").warning(WARNING)
         if "fault" in batch.table["sent_id"].to_pylist():
             (self.folder / f"try-{os.getpid()}").touch()
             if self.kind == "die":

@@ -15,7 +15,7 @@ import ray
 import yaml
 
 from tests.conftest import ROOT
-from tests.faulty import PART_WORDS
+from tests.faulty import PART_WORDS, WARNING
 from tests.helpers import finish, parts, report, start
 from tests.servers import RAY, Cluster, wait_until
 from vine_ray.cache import lasting_copy
@@ -69,7 +69,8 @@ def test_the_readmes_jobs(cli, cluster, minio, sample, tmp_path):
     filesystem, _ = BUCKET.resolve()
 
     def killed_inside_a_cell():
-        if not filesystem.glob("bucket/models/*/_checkpoint-*"):
+        # Asking the server this often would take a core from the job.
+        if not any(minio.folder.glob("bucket/models/*/_checkpoint-*")):
             return False
         workers = cluster.workers("RayTrainWorker")
         for worker in workers:
@@ -85,12 +86,12 @@ def test_the_readmes_jobs(cli, cluster, minio, sample, tmp_path):
     log = job.communicate()[0]
     assert job.returncode == 0 and "(3/3 cells trained)" in log, log
     assert re.search(r"seed 1 constrained: resumed after epoch [123]", log), log
+    job = submit("annotate", "--part-words", "1000")
     grid = ROOT / "jobs/paper.toml", "--data", BUCKET / "parseme"
     cli("train", *grid, *small, "--no-ray", "--out", tmp_path)
     for language in ("de", "fr", "pl"):
         assert parts(BUCKET / f"models/{language}") == parts(tmp_path / language)
 
-    job = submit("annotate", "--part-words", "1000")
     log += job.communicate()[0]
     assert job.returncode == 0 and "words/s" in log, log
     same = BUCKET / "corpus", "--model", tmp_path / "de", "--part-words", 1000, "--no-ray"
@@ -125,36 +126,29 @@ def faulty(cli, cluster, tmp_path):
 
 
 def test_a_part_that_keeps_crashing_fails_by_name(faulty, tmp_path):
-    finish(faulty("die"))
+    assert finish(faulty("die"))[1].count(WARNING) == 1
     [failure] = report(tmp_path / "out")["failures"]
     assert re.match(r"part \d+ of .*in\.cupt\.xz crashed its worker 3 times", failure)
     assert len(list(tmp_path.glob("try-*"))) == 3
     assert len(parts(tmp_path / "out")) == len(parts(tmp_path / "unbroken")) - 1
 
 
-def test_lost_nodes_never_count_as_tries(faulty, cluster, tmp_path):
+def test_lost_nodes_never_count_as_tries_and_the_pool_grows_with_the_cluster(
+    faulty, cluster, tmp_path
+):
     cluster.kill_node()
     driver = faulty("hang")
     for losses in range(3):
         wait_until(lambda n=losses: driver.poll() or len(list(tmp_path.glob("try-*"))) > n)
         cluster.kill_node()  # the only one, so no worker is left until the next has started
         cluster.add_node()
-    (tmp_path / "go").touch()
-    finish(driver)
-    assert report(tmp_path / "out")["complete"]
-    assert parts(tmp_path / "out") == parts(tmp_path / "unbroken")
-
-
-def test_the_pool_grows_with_the_cluster(faulty, cluster, tmp_path):
-    while len(cluster.nodes) > 1:
-        cluster.kill_node()
-    driver = faulty("hang")
-    wait_until(lambda: driver.poll() or list(tmp_path.glob("try-*")))
+    wait_until(lambda: driver.poll() or len(list(tmp_path.glob("try-*"))) > 3)
     stuck_at = len(parts(tmp_path / "out"))
     cluster.add_node()
     wait_until(lambda: len(parts(tmp_path / "out")) > stuck_at, 60)  # by an actor on the new node
     (tmp_path / "go").touch()
     finish(driver)
+    assert report(tmp_path / "out")["complete"]
     assert parts(tmp_path / "out") == parts(tmp_path / "unbroken")
 
 

@@ -11,16 +11,22 @@ import pytest
 import yaml
 
 from tests.conftest import ROOT
-from tests.helpers import report
+from tests.explore.test_exploring import assert_same_types
+from tests.helpers import report, sentence
+from vine_ray.cli.main import main
 from vine_ray.cluster import runtime
 from vine_ray.formats.reading import read_corpus
 
+FRENCH = "L'élève a déjà mangé à côté de la fenêtre, où il était très tôt ce matin-là."
+
 OWN_PIPELINE = """
 import sys
+from contextlib import suppress
 from itertools import chain, repeat
 import ray.data
 import torch
 from tests.faulty import OnGpu
+from vine_ray.cli.main import main
 from vine_ray.cluster import machines
 from vine_ray.cluster.dataset import annotate_dataset, read_dataset
 from vine_ray.cluster.drivers import choose_driver
@@ -30,10 +36,17 @@ from vine_ray.run.job import Job
 from vine_ray.run.stages import Chain
 from vine_ray.storage.listing import list_inputs
 
+# As on a Ray that the user starts, what workers print is shown.
+init = ray.init
+ray.init = lambda *given, **options: init(*given, **options | {"log_to_driver": True})
+
 with ray_session():
     dataset = ray.data.read_parquet("in.parquet").add_column("mine", lambda rows: rows["line"] * 2)
     annotate_dataset(dataset, sys.argv[1]).write_parquet(sys.argv[2])
-    assert read_dataset("in.tar.gz").select_columns("form").count() == dataset.count()
+    annotate_dataset(read_dataset(["in.tar.gz", "odd.cupt"]), sys.argv[1]).write_parquet("read")
+    assert read_dataset("old.txt", language="fr").take_all()[0]["text"] == sys.argv[3]
+    with suppress(SystemExit):
+        main(["lexicon", "parts", "--ray", "--out", "types.parquet"])
 
     assert machines.cluster_size("GPU") == 1 and machines.usable_gpus() == torch.cuda.is_available()
     with machines.announcing_waits("TPU"):
@@ -90,8 +103,13 @@ def own_ray(model, sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     pq.write_table(read_corpus([sample / "test.cupt"]), folder / "in.parquet")
     shutil.make_archive(folder / "in", "gztar", sample, "train.cupt")
+    (folder / "odd.cupt").write_text(sentence("a a X 2 dep", "b b X 1 dep"))
+    (folder / "old.txt").write_text(FRENCH, "cp1252")
+    line = "annotate", sample / "train.cupt", "--model", model, "--out", folder / "parts"
+    with pytest.raises(SystemExit, match="0"):
+        main([*map(str, line), "--part-words", "600", "--no-ray"])
     settings = {"RAY_ADDRESS": "http://127.0.0.1:1", "RAY_OVERRIDE_RESOURCES": '{"GPU": 1}'}
-    line = [sys.executable, "-c", OWN_PIPELINE, model, folder / "out"]
+    line = [sys.executable, "-c", OWN_PIPELINE, model, folder / "out", FRENCH]
     done = subprocess.run(
         line, cwd=folder, env=os.environ | settings, capture_output=True, text=True, timeout=300
     )
@@ -107,6 +125,21 @@ def test_the_annotator_in_a_users_own_pipeline(cli, model, sample, own_ray, tmp_
         == read_corpus([tmp_path / "expected.parquet"])["mwes"].to_pylist()
     )
     assert table["mine"].to_pylist() == [2 * line for line in table["line"].to_pylist()]
+
+
+def test_our_reader_feeds_the_annotator_and_both_can_warn(own_ray):
+    folder, said = own_ray
+    found = read_corpus([folder / "read"]).select(["sent_id", "mwes"]).drop_null()
+    expected = read_corpus([folder / "parts"]).select(["sent_id", "mwes"])
+    assert found.sort_by("sent_id").to_pylist() == expected.sort_by("sent_id").to_pylist()
+    assert "odd.cupt has repaired heads" in said and re.search(r"old\.txt: .*1252", said)
+
+
+def test_ray_gives_the_same_lexicon(cli, own_ray, tmp_path):
+    cli("lexicon", own_ray[0] / "parts", "--no-ray", "--out", tmp_path / "types.parquet")
+    on_ray, here = (pq.read_table(f / "types.parquet").to_pylist() for f in (own_ray[0], tmp_path))
+    assert here
+    assert_same_types(on_ray, here)
 
 
 def test_an_archive_on_ray_with_a_gpu_that_joins_late(own_ray):

@@ -67,12 +67,10 @@ def test_lexicon_agrees_with_counting_by_hand(annotate, lexicon):
     assert walk["model_recall"] is None  # it has only dev scores, which it was tuned on
 
 
-def test_parts_formats_and_ray_give_the_same_lexicon(annotate, lexicon, command, tmp_path):
+def test_parts_and_formats_give_the_same_lexicon(annotate, lexicon):
     whole = lexicon(annotate("out.parquet"))
     assert_same_types(lexicon(annotate("mwes", "--format", "mwes", "--part-words", 600)), whole)
-    parts = annotate("parts", "--part-words", 600)
-    command("lexicon", parts, "--ray", "--out", tmp_path / "ray.parquet")
-    assert_same_types(pq.read_table(tmp_path / "ray.parquet").to_pylist(), whole)
+    assert_same_types(lexicon(annotate("parts", "--part-words", 600)), whole)
 
 
 def test_filters(annotate, lexicon):
@@ -171,4 +169,10 @@ def test_corpus_text_cannot_act_on_the_terminal(cli, tmp_path):
     source = sentence(tmp_path / "odd.cupt", ["[red]a", "\x1b[2J", "b.*"], ["1:VID", "1", "1"])
     assert "[[red]a] [\ufffd[2J] [b.*]" in cli("search", "b.*", source).out
     assert cli("search", "b.", source).out == ""
-    assert "\x1b" not in cli("lexicon", source).out
+    assert "\x1b" not in (printed := cli("lexicon", source).out) and "[red]a" in printed
+
+
+def test_a_piped_table_keeps_each_row_whole(cli, tmp_path):
+    source = sentence(tmp_path / "long.cupt", ["a" * 300, ":smile:"], ["1:VID", "1"])
+    row = cli("lexicon", source).out.splitlines()[1]
+    assert row.count(f"{'a' * 300} :smile:") == 2 and row == row.rstrip()

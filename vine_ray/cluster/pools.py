@@ -48,7 +48,7 @@ def relayed(work: Callable[[list[Any]], Iterable[Any]], block: pa.Table) -> Iter
     messages = [item for item in items if isinstance(item, Message)]  # from an earlier pool
     with relaying(messages.append):
         yield from map(_packed, work([item for item in items if not isinstance(item, Message)]))
-    yield from (_packed(each) for each in messages if isinstance(each, Exception))
+    yield from map(_packed, messages)
 
 
 def _packed(item: Any) -> pa.Table:

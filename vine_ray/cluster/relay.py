@@ -29,11 +29,13 @@ def relaying(send: Callable[[Message], object]) -> Iterator[None]:
 
 
 def delivered(items: Iterable[Any]) -> Iterator[Any]:
-    """On the driver: log the records among the items, raise any error, and yield the rest."""
+    """On the driver: log each different warning once, raise any error, and yield the rest."""
+    said = set()
     for item in items:
         if isinstance(item, Exception):
             raise item
-        if isinstance(item, logging.LogRecord):
-            logging.getLogger(item.name).handle(item)
-        else:
+        if not isinstance(item, logging.LogRecord):
             yield item
+        elif item.msg not in said:
+            said.add(item.msg)
+            logging.getLogger(item.name).handle(item)
