@@ -14,9 +14,7 @@ def test_only_heavy_cells_take_cores_or_a_gpu_that_joins_later(monkeypatch):
     actor = SimpleNamespace(remote=lambda: SimpleNamespace(**methods))
     monkeypatch.setattr(ray, "remote", lambda _: SimpleNamespace(options=lambda: actor))
     monkeypatch.setattr(ray, "get", lambda value: value)
-    monkeypatch.setattr(
-        ray, "nodes", lambda: [{"NodeID": "a", "Alive": True, "Resources": {"CPU": 4}}]
-    )
+    monkeypatch.setattr(machines, "nodes_with", lambda _: {"node": 4})
     monkeypatch.setattr(machines, "on_driver_node", dict)
     monkeypatch.setattr(machines, "has_dedicated_head", bool)
     monkeypatch.setattr(machines, "usable_gpus", lambda: gpus)

@@ -6,15 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from vine_ray.cli.options import (
-    Categories,
-    Inputs,
-    MinProbability,
-    UseRay,
-    Workers,
-    listed,
-    pairs,
-)
+from vine_ray.cli.options import Categories, Inputs, MinProbability, UseRay, Workers, listed, pairs
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
@@ -141,15 +133,15 @@ def _run(job: "Job", workers: int | None, use_ray: bool | None, dry_run: bool) -
             f"Estimated time: {duration(report['estimated_seconds'])} on {report['workers']} "
             f"workers at {report['words_per_core_second']:,} words/s each, plus start-up."
         )
+        failures = report["failures"] + job.listing.failures
     else:
         with job_progress() as show:
             report = job.run(choose_driver(job, workers, use_ray), show)
         _summarise(report, str(job.out))
-    if failures := report["failures"] + job.listing.failures * dry_run:
-        outcome = (
-            "" if dry_run else f"\n{job.out} is {'not written' if job.one_file else 'incomplete'}."
-        )
-        raise UserError("\n".join(failures) + outcome)
+        outcome = f"{job.out} is {'not written' if job.one_file else 'incomplete'}."
+        failures = report["failures"] and [*report["failures"], outcome]
+    if failures:
+        raise UserError("\n".join(failures))
 
 
 def _summarise(report: dict[str, Any], out: str) -> None:

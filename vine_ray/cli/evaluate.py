@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vine_ray.cli.options import AsJson
+from vine_ray.cli.options import AsJson, Train
 from vine_ray.errors import UserError
 
 
@@ -16,9 +16,7 @@ def evaluate(
     pred: Annotated[
         list[str], typer.Option(help="The same sentences, as a system labelled them. One per gold.")
     ],
-    train: Annotated[
-        list[str] | None, typer.Option(help="Training data, for seen and unseen. Repeatable.")
-    ] = None,
+    train: Train = None,
     compare: Annotated[
         list[str] | None, typer.Option(help="Another system's labels, for a paired test.")
     ] = None,

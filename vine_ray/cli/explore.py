@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vine_ray.cli.options import Categories, Inputs, MinProbability, UseRay, Workers, listed
+from vine_ray.cli.options import Categories, Inputs, MinProbability, Train, UseRay, Workers, listed
 from vine_ray.cli.text import print_table, printable
 from vine_ray.errors import UserError
 
@@ -96,9 +96,7 @@ def report(
     gold: Annotated[
         list[str] | None, typer.Option(help="The right labels of the same sentences.")
     ] = None,
-    train: Annotated[
-        list[str] | None, typer.Option(help="Training data, for seen and unseen. Repeatable.")
-    ] = None,
+    train: Train = None,
     sentences: Annotated[int, typer.Option(min=1, help="Show at most this many.")] = 1000,
     title: Annotated[str | None, typer.Option(help="By default the input's name.")] = None,
     model: Model = None,

@@ -10,6 +10,9 @@ Inputs = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="Files, folders or patterns, local or at a URL."),
 ]
+Train = Annotated[
+    list[str] | None, typer.Option(help="Training data, for seen and unseen. Repeatable.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Use at most this many workers.")]
 Categories = Annotated[

@@ -16,6 +16,8 @@ from vine_ray.evaluation.alignment import check_aligned
 from vine_ray.evaluation.parseme import Score, Span
 from vine_ray.table.words import Words
 
+_FIXED = 0  # the number that `_relations` gives this relation
+
 
 @dataclass(frozen=True)
 class Attachment:
@@ -23,8 +25,7 @@ class Attachment:
     right_heads: int
     right_arcs: int
     fixed: Score
-    other_words: int  # whose gold relation is not `fixed`
-    right_other_arcs: int
+    las_outside_fixed: float  # of the words whose gold relation is not `fixed`
 
     @property
     def uas(self) -> float:
@@ -33,10 +34,6 @@ class Attachment:
     @property
     def las(self) -> float:
         return self.right_arcs / self.words
-
-    @property
-    def las_outside_fixed(self) -> float:
-        return self.right_other_arcs / (self.other_words or 1)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -63,17 +60,16 @@ def evaluate_attachment(gold: pa.Table, predicted: pa.Table) -> Attachment:
     scored = expected.head_ids >= 0
     if not scored.any():
         raise UserError("The gold corpus has no dependency parse")
-    numbers = {"fixed": 0}
+    numbers = {"fixed": _FIXED}
     relation, guess = _relations(expected, numbers), _relations(found, numbers)
     right_head = scored & (expected.head_ids == found.head_ids)
-    right_arc, other = right_head & (relation == guess), scored & (relation != 0)
+    right_arc, other = right_head & (relation == guess), scored & (relation != _FIXED)
     return Attachment(
         int(scored.sum()),
         int(right_head.sum()),
         int(right_arc.sum()),
-        Score.of(_groups(expected, relation == 0), _groups(found, scored & (guess == 0))),
-        int(other.sum()),
-        int((right_arc & other).sum()),
+        Score.of(_groups(expected, relation == _FIXED), _groups(found, scored & (guess == _FIXED))),
+        int((right_arc & other).sum()) / (int(other.sum()) or 1),
     )
 
 

@@ -12,9 +12,7 @@ from vine_ray.table.schema import column_of
 VARIANTS = 10
 
 
-def lexicon(
-    counts: TypeCounts, model: Provenance | None = None, min_frequency: int = 1
-) -> pa.Table:
+def lexicon(counts: TypeCounts, model: Provenance | None, min_frequency: int = 1) -> pa.Table:
     """A row for each type, the most frequent first."""
     spellings = counts.spellings
     spellings = spellings.append_column(

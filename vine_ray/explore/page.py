@@ -21,10 +21,7 @@ _MOST_FREQUENT = [("frequency", "descending")]
 
 
 def render_page(
-    title: str,
-    counts: TypeCounts,
-    model: Provenance | None = None,
-    comparison: Record | None = None,
+    title: str, counts: TypeCounts, model: Provenance | None, comparison: Record | None
 ) -> bytes:
     counts, moved = counts.with_usual_lemmas(model.card.profile) if model else (counts, {})
     types = lexicon(counts, model)

@@ -170,11 +170,9 @@ class Ledger:
         stems = {}
         for name in names:
             readable = re.sub(r"[^\w.-]+", "-", name[shared:]).lstrip("_.-")
-            readable = (
-                readable.encode()[-_STEM_BYTES:].decode(errors="ignore").lstrip("_.-") or "part"
-            )
+            readable = readable.encode()[-_STEM_BYTES:].decode(errors="ignore").lstrip("_.-")
             known = self._issued.get(name)
-            stems[name] = known[0].stem if known else f"{readable}-{digest(name)[:8]}"
+            stems[name] = known[0].stem if known else f"{readable or 'part'}-{digest(name)[:8]}"
         return stems
 
     def begin(self, sources: Sequence[Source]) -> None:

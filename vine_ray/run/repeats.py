@@ -68,8 +68,11 @@ def recognise(sources: Sequence[Source], ledger: Ledger, *, refuse: bool) -> lis
 def _refuse_repeats(
     folder: Location, new: dict[Source, str | None], earlier: list[tuple[str | None, list[Receipt]]]
 ) -> None:
-    """With no opening to go by, a file is suspect if it has the same name or size, or is packed
-    in another way."""
+    """Refuse a new source that opens as an earlier one did.
+
+    An earlier one's opening may be unknown. Then a source may repeat it if it has the same name,
+    the same size, or another compression.
+    """
     by_opening: dict[str | None, Receipt] = {}
     by_name_or_size: dict[str | int, Receipt] = {}
     by_compression: dict[str | None, Receipt] = {}
