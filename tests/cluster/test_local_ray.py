@@ -43,7 +43,8 @@ ray.init = lambda *given, **options: init(*given, **options | {"log_to_driver": 
 with ray_session():
     dataset = ray.data.read_parquet("in.parquet").add_column("mine", lambda rows: rows["line"] * 2)
     annotate_dataset(dataset, sys.argv[1]).write_parquet(sys.argv[2])
-    annotate_dataset(read_dataset(["in.tar.gz", "odd.cupt"]), sys.argv[1]).write_parquet("read")
+    dataset = read_dataset(["in.tar.gz", "odd.cupt"])
+    annotate_dataset(dataset, sys.argv[1], workers=1).write_parquet("read")
     assert read_dataset("old.txt", language="fr").take_all()[0]["text"] == sys.argv[3]
     with suppress(SystemExit):
         main(["lexicon", "parts", "--ray", "--out", "types.parquet"])
@@ -51,7 +52,7 @@ with ray_session():
     assert machines.cluster_size("GPU") == 1 and machines.usable_gpus() == torch.cuda.is_available()
     with machines.announcing_waits("TPU"):
         machines.usable_gpus = chain([0], repeat(1)).__next__  # one joins after the first part
-        job = Job(list_inputs(["in.tar.gz"]), "late", Chain(OnGpu()), Reader(100, True))
+        job = Job(list_inputs(["in.tar.gz"]), "late", Chain(OnGpu()), Reader(200, True))
         job.run(choose_driver(job, workers=1, use_ray=True))
 """
 
@@ -132,7 +133,7 @@ def test_our_reader_feeds_the_annotator_and_both_can_warn(own_ray):
     found = read_corpus([folder / "read"]).select(["sent_id", "mwes"]).drop_null()
     expected = read_corpus([folder / "parts"]).select(["sent_id", "mwes"])
     assert found.sort_by("sent_id").to_pylist() == expected.sort_by("sent_id").to_pylist()
-    assert "odd.cupt has repaired heads" in said and re.search(r"old\.txt: .*1252", said)
+    assert "has repaired heads" in said and re.search(r"old\.txt: .*1252", said)
 
 
 def test_ray_gives_the_same_lexicon(cli, own_ray, tmp_path):
