@@ -133,19 +133,20 @@ def test_a_part_that_keeps_crashing_fails_by_name(faulty, tmp_path):
     assert len(parts(tmp_path / "out")) == len(parts(tmp_path / "unbroken")) - 1
 
 
-def test_lost_nodes_never_count_as_tries_and_the_pool_grows_with_the_cluster(
+def test_the_pool_grows_with_the_cluster_and_lost_nodes_never_count_as_tries(
     faulty, cluster, tmp_path
 ):
     cluster.kill_node()
     driver = faulty("hang")
-    for losses in range(3):
-        wait_until(lambda n=losses: driver.poll() or len(list(tmp_path.glob("try-*"))) > n)
-        cluster.kill_node()  # the only one, so no worker is left until the next has started
-        cluster.add_node()
-    wait_until(lambda: driver.poll() or len(list(tmp_path.glob("try-*"))) > 3)
+    wait_until(lambda: driver.poll() or list(tmp_path.glob("try-*")))
     stuck_at = len(parts(tmp_path / "out"))
     cluster.add_node()
     wait_until(lambda: len(parts(tmp_path / "out")) > stuck_at, 60)  # by an actor on the new node
+    for losses in range(3):
+        wait_until(lambda n=losses: driver.poll() or len(list(tmp_path.glob("try-*"))) > n)
+        cluster.kill_node()  # the oldest, which is the one that hangs
+        if not cluster.nodes:  # no worker is left until the next has started
+            cluster.add_node()
     (tmp_path / "go").touch()
     finish(driver)
     assert report(tmp_path / "out")["complete"]
