@@ -30,13 +30,14 @@ from vine_ray.table.schema import (
 _VERSION_KEY = b"vine_ray.format_version"
 WORDS_KEY = b"vine_ray.words"
 _WORD_COLUMNS = (*STRING_FIELDS, "head")
-_REPETITIVE = [
+_REPETITIVE = [  # written with a dictionary
     *[f"{name}.list.element" for name in _WORD_COLUMNS],
     *("source", "doc_id", "text_columns", "mwes.list.element.category"),
 ]
 _ROW_GROUP_SENTENCES = 1 << 15
 BATCH_BYTES = 256 << 20  # of decoded rows; an Arrow array holds at most 2 GB of strings
 _SAMPLE_ROWS = 64
+_PEEK_BYTES, _READ_BYTES = 64 << 10, 8 << 20
 _NO_HEAD = ["_", "-", "", "None", "NA"]
 _ENCODED = pa.list_(pa.dictionary(pa.int32(), pa.string()))
 
@@ -46,7 +47,8 @@ def open_parquet(stream: IO[bytes] | pa.NativeFile, *, peek: bool = False) -> pq
 
     With `peek`, or if a row group is huge, it is read a page at a time, as plain strings.
     """
-    paged = pq.ParquetFile(stream, buffer_size=1 << 16 if peek else 8 << 20, pre_buffer=False)
+    buffer = _PEEK_BYTES if peek else _READ_BYTES
+    paged = pq.ParquetFile(stream, buffer_size=buffer, pre_buffer=False)
     metadata = paged.metadata
     version = (metadata.metadata or {}).get(_VERSION_KEY)
     if version is not None and int(version) > FORMAT_VERSION:
@@ -135,7 +137,7 @@ def adopt(
     """Any table of sentences as the sentence table. `names` maps our column names to its own."""
     names = names or {}
     given = our_columns(table, names)
-    foreign = "text_columns" not in given
+    foreign = "text_columns" not in given  # another program wrote it
     for new, old in zip(given, table.column_names, strict=True):
         if new in ("upos", "xpos", "deprel"):
             given[new] = named_tags(given[new], old, table.schema)

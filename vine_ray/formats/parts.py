@@ -115,7 +115,7 @@ class Reader:
             return len(stream.read(limit + 1)) <= limit
 
     def _group_sizes(self, file: pq.ParquetFile) -> Iterator[tuple[int, float]]:
-        """Each row group's rows and words. `BATCH_BYTES` of strings count as a part's words."""
+        """Each row group's rows and words. Long strings count too: `BATCH_BYTES` fill a part."""
         width = row_bytes(file)
         for group in row_groups(file.metadata):
             weight = max(group.total_byte_size, width * group.num_rows) / BATCH_BYTES
@@ -131,7 +131,7 @@ class Reader:
             if has_token_rows(file.schema_arrow, self.names):  # a sentence may span any two rows
                 return [Feed(source)]
         runs: list[list[int]] = []  # the bounds of parts that must be read together
-        row, room = 0, 0.0
+        row, room = 0, 0.0  # `room` is how many more words the latest part can take
         for rows, words in groups:
             if words <= room:
                 runs[-1][-1], room = row + rows, room - words

@@ -81,7 +81,7 @@ def text_pieces(stream: IO[bytes], size: int) -> Iterator[tuple[bytes, Context]]
     data, context, blank = bytearray(), Context(), 0
     step = max(size // 8, _WINDOW)
     while more := stream.read(max(size + step - len(data), step, len(data) - size)):
-        for at in range(0, len(more), _WINDOW):
+        for at in range(0, len(more), _WINDOW):  # count the bytes of the latest blank run
             empty = more[at : at + 16].isspace() and more[at : at + _WINDOW].isspace()
             blank = blank + min(_WINDOW, len(more) - at) if empty else 0
             if blank > MAX_BLANK_BYTES:

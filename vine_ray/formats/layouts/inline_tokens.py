@@ -17,7 +17,7 @@ from vine_ray.table.schema import (
     mask_of,
 )
 
-_LONGEST_RANGE = 5
+_LONGEST_RANGE = 5  # words in a multiword token whose width has to be guessed
 
 
 def id_numbers(ids: pa.Array) -> tuple[Array, Array, Array]:
@@ -34,7 +34,10 @@ def id_numbers(ids: pa.Array) -> tuple[Array, Array, Array]:
 
 
 def without_inline_tokens(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
-    """Lists over words alone. Sentences whose ids do not count up are marked unreadable."""
+    """Lists over words alone. Sentences whose ids do not count up are marked unreadable.
+
+    A token that is no word is known by its id or, with no ids, by lacking a head and a relation.
+    """
     lengths = lengths_of(columns["form"])
     causes = columns["unreadable_cause"]
     readable = mask_of(causes.is_null())
@@ -56,7 +59,7 @@ def without_inline_tokens(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
     number = None
     if ids is not None:
         number, is_range, is_empty_node = id_numbers(flat(ids))
-    if number is None or (number < 0).all():  # then they are the bare tokens of a parsed sentence
+    if number is None or (number < 0).all():  # there are no ids
         ids, headless = None, mask_of(flat(columns["head"]).is_null())
         if not headless.any():
             return columns

@@ -15,7 +15,7 @@ from vine_ray.formats.layouts.names import is_list
 from vine_ray.table.schema import lengths_of, lists_of, mask_of
 
 _SAMPLE_SENTENCES, _SAMPLE_WORDS = 200, 200
-_PRINTED = r"^(None$|\{['\"]|\[\(['\"])"
+_PRINTED = r"^(None$|\{['\"]|\[\(['\"])"  # None, a dictionary, or a list of pairs
 
 
 def named_tags(column: pa.Array, name: str, schema: pa.Schema) -> pa.Array:
