@@ -7,20 +7,32 @@ import numba
 import numpy as np
 import numpy.typing as npt
 
+from vine_ray.cache import kernel_folder
+
 Array = npt.NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
-    """Compile with Numba and keep the result on disk."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+def kernel(function: _Function, **options: Any) -> _Function:
+    """Compile with Numba and keep the result on disk, if there is anywhere to keep it."""
+    folder, config = kernel_folder(), cast(Any, numba.config)
+    # Numba reads the folder now. It is put back for other users of Numba in this process.
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder or "")
+    try:
+        compile_ = numba.njit(cache=bool(folder), nogil=True, error_model="numpy", **options)
+        return cast(_Function, compile_(function))
+    finally:
+        config.CACHE_DIR = usual
 
 
 def vector_kernel(function: _Function) -> _Function:
     """A kernel whose sums may be reordered, so that they use SIMD."""
-    flags = {"reassoc", "contract", "nsz"}
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)
-    return cast(_Function, compile_(function))
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def inner_kernel(function: _Function) -> _Function:
+    """A kernel for innermost loops. It may make no array, and so need not count references."""
+    return kernel(function, _nrt=False, forceinline=True)
 
 
 def offsets_of(lengths: npt.ArrayLike) -> Array:
