@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from vine_ray.arrays import Array, kernel
+from vine_ray.arrays import Array, inner_kernel, kernel
 
 _WIDTH, _REGISTERS = 16 if binding.get_host_cpu_features().get("avx512f") else 8, 3
 _REGISTER = ir.VectorType(ir.FloatType(), _WIDTH)
@@ -54,6 +54,21 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
         builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
 
     return types.void(matrix, types.intp, types.intp, lanes), generate
+
+
+@_intrinsic
+def prefetch(_: Any, matrix: Any, row: Any) -> Any:
+    """Start to bring a row into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = *arguments, context.get_constant(types.intp, 0)
+        address = builder.bitcast(_address(context, builder, signature, place), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_long, is_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_long, is_data])
+
+    return types.void(matrix, types.intp), generate
 
 
 @_intrinsic
@@ -105,7 +120,7 @@ def _sum_run(_: Any, matrix: Any, rows: Any, count: Any, column: Any, totals: An
     return types.void(matrix, rows, types.intp, types.intp, totals), generate
 
 
-@kernel
+@inner_kernel
 def sum_rows(matrix: Array, rows: Array, count: int, totals: Array) -> None:
     """`totals[:] = matrix[rows[:count]].sum(0)`, for float32 or int8 in whole runs of RUN."""
     for column in range(0, matrix.shape[1], RUN):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from vine_ray.arrays import Array, kernel
+from vine_ray.arrays import Array, inner_kernel, kernel
+from vine_ray.simd import prefetch
 from vine_ray.table.schema import string_buffers
 
 ABSENT = -1
@@ -96,7 +97,7 @@ def find(slots: Array, key: int) -> int:
     return slots[_slot(slots, key), 1]
 
 
-@kernel
+@inner_kernel
 def find_present(slots: Array, keys: Array, count: int, rows: Array) -> int:
     """Put the rows of the first `count` keys in `rows`, less those absent, and say how many.
 
@@ -104,6 +105,8 @@ def find_present(slots: Array, keys: Array, count: int, rows: Array) -> int:
     first slot is another's move to the front of `keys`, and are looked up afterwards.
     """
     found = unsettled = np.uint64(0)
+    for index in range(count):
+        prefetch(slots, _first_slot(slots, keys[index]))
     for index in range(count):
         key = keys[unsettled] = keys[index]
         slot = _first_slot(slots, key)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vine_ray.arrays import Array, kernel
+from vine_ray.arrays import Array, inner_kernel
 from vine_ray.features.hashing import ABSENT, Index, find_present
 from vine_ray.simd import RUN, sum_rows
 from vine_ray.systems.transition.templates import Templates
@@ -61,7 +61,7 @@ def padded(classes: int) -> int:
     return -(-int(classes) // RUN) * RUN
 
 
-@kernel
+@inner_kernel
 def best_class(classifier: Classifier, keys: Array, scores: Array, legal: int) -> int:
     """`legal` has a bit for each class, or is -1 for all. `keys` is overwritten."""
     count = len(classifier.templates.seeds)

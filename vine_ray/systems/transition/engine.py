@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vine_ray.arrays import Array, kernel, offsets_of
+from vine_ray.arrays import Array, inner_kernel, kernel, offsets_of
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition import transitions as t
 from vine_ray.systems.transition.classifier import Classifier, best_class
@@ -16,7 +16,7 @@ LEGAL, MOVE, LABEL, UNIT, SIZE, STEP_FIELDS = range(6)
 STEPS_PER_WORD = 4  # Shift, Mark, an arc, and a merge or Complete
 
 
-@kernel
+@inner_kernel
 def take_step(
     system: int, nodes: Array, registers: Array, legal: int, move: int, label: int, step: Array
 ) -> None:

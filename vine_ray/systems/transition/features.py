@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vine_ray.arrays import Array, kernel
+from vine_ray.arrays import Array, inner_kernel, kernel
 from vine_ray.features.hashing import SPREAD, mix
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition.fields import NONE
@@ -14,7 +14,7 @@ _LOOK_AHEAD = 25
 _SIBLINGS, _GRANDCHILD, _GRANDPARENT = -2, -3, -4
 
 
-@kernel
+@inner_kernel
 def observe(nodes: Array, registers: Array, lexicon: Lexicon, legal: int) -> None:
     """Fill the registers that compare words, or ask the lexicon."""
     top, unit, ahead, fold = registers[f.S0], registers[f.L0], registers[f.B0], registers[f.FOLD]
@@ -51,7 +51,7 @@ def observe(nodes: Array, registers: Array, lexicon: Lexicon, legal: int) -> Non
     registers[f.PARTNER_GAP] = _bucket(partner - ahead + 1) if partner != NONE else NONE
 
 
-@kernel
+@inner_kernel
 def observe_move(nodes: Array, registers: Array, move: int) -> None:
     """Fill the registers that the choice of a label needs."""
     top = registers[f.S0]
@@ -59,7 +59,7 @@ def observe_move(nodes: Array, registers: Array, move: int) -> None:
     registers[f.MOVE], registers[f.PARENT], registers[f.CHILD] = move, parent, child
 
 
-@kernel
+@inner_kernel
 def extract(
     nodes: Array, registers: Array, templates: Templates, values: Array, keys: Array
 ) -> None:
@@ -80,7 +80,7 @@ def _bucket(distance: int) -> int:
     return distance if distance < 5 else 5 + (distance > 7) + (distance > 12) + (distance > 20)
 
 
-@kernel
+@inner_kernel
 def _link(nodes: Array, first: int, second: int) -> int:
     """The relation and direction of an arc between two units, or else a looser kinship."""
     link, one = NONE, first

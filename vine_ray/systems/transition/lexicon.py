@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vine_ray.arrays import Array, kernel
+from vine_ray.arrays import Array, inner_kernel
 from vine_ray.features.hashing import ABSENT, Index, find
 
 # A training sentence sees the lexicon without its own fold, or every MWE would seem known.
@@ -52,7 +52,7 @@ def count_bags(
     return distinct, status.astype(np.int8)
 
 
-@kernel
+@inner_kernel
 def look_up(lexicon: Lexicon, bag: int, fold: int) -> int:
     row = find(lexicon.slots, bag)
     return 0 if row == ABSENT else int(lexicon.status[row, fold])

@@ -4,7 +4,7 @@ A system is a set of moves, as bits. Without the arcs it is the lexical stack al
 Complete, a lexical unit leaves as soon as all its words have heads.
 """
 
-from vine_ray.arrays import Array, kernel
+from vine_ray.arrays import Array, inner_kernel, kernel
 from vine_ray.features.hashing import mix
 from vine_ray.systems.transition import fields as f
 from vine_ray.systems.transition.fields import NONE
@@ -32,7 +32,7 @@ def begin(registers: Array, first_word: int, fold: int) -> None:
     registers[f.B0], registers[f.FOLD] = first_word, fold
 
 
-@kernel
+@inner_kernel
 def legal_moves(system: int, nodes: Array, registers: Array) -> int:
     """As bits. There are none only in a terminal configuration."""
     top, unit = registers[f.S0], registers[f.L0]
@@ -58,7 +58,7 @@ def legal_moves(system: int, nodes: Array, registers: Array) -> int:
     return int(moves & system)
 
 
-@kernel
+@inner_kernel
 def apply(system: int, nodes: Array, registers: Array, move: int, label: int) -> None:
     """`label` is an arc's relation or an MWE's category, and otherwise 0."""
     top, unit = registers[f.S0], registers[f.L0]
@@ -100,7 +100,7 @@ def apply(system: int, nodes: Array, registers: Array, move: int, label: int) ->
     registers[f.MOVE1] = move + MOVES * label
 
 
-@kernel
+@inner_kernel
 def attach(nodes: Array, head: int, dependent: int, relation: int) -> None:
     """Add an arc outside the head's earlier ones."""
     nodes[dependent, f.HEAD], nodes[dependent, f.RELATION] = head, relation
@@ -116,7 +116,7 @@ def attach(nodes: Array, head: int, dependent: int, relation: int) -> None:
         nodes[head, f.MARKER] = nodes[dependent, f.LEMMA]
 
 
-@kernel
+@inner_kernel
 def fuse(nodes: Array, first: int, word: int) -> None:
     """Make `word` part of the token just before it."""
     _append(nodes, first, word)
@@ -132,7 +132,7 @@ def fuse(nodes: Array, first: int, word: int) -> None:
         nodes[following, f.PREVIOUS] = first
 
 
-@kernel
+@inner_kernel
 def _append(nodes: Array, lower: int, unit: int) -> None:
     nodes[nodes[lower, f.LAST], f.UNIT_NEXT] = unit
     nodes[lower, f.LAST] = nodes[unit, f.LAST]
@@ -143,7 +143,7 @@ def _append(nodes: Array, lower: int, unit: int) -> None:
         unit = nodes[unit, f.UNIT_NEXT]
 
 
-@kernel
+@inner_kernel
 def _leave(nodes: Array, registers: Array, unit: int) -> None:
     below, above = nodes[unit, f.UNIT_BELOW], nodes[unit, f.UNIT_ABOVE]
     if above == NONE:
