@@ -14,6 +14,7 @@ from vine_ray.formats.layouts.inline_tokens import without_inline_tokens
 from vine_ray.formats.layouts.names import has_token_rows, is_list, our_columns
 from vine_ray.formats.layouts.token_rows import as_sentences
 from vine_ray.formats.layouts.values import as_conllu_fields, named_tags, rooted_heads
+from vine_ray.formats.mwe_rows import CHARACTERS
 from vine_ray.table.schema import (
     FORMAT_VERSION,
     MAX_SENTENCE_WORDS,
@@ -30,8 +31,9 @@ from vine_ray.table.schema import (
 _VERSION_KEY = b"vine_ray.format_version"
 WORDS_KEY = b"vine_ray.words"
 _WORD_COLUMNS = (*STRING_FIELDS, "head")
-_REPETITIVE = [  # written with a dictionary
-    *[f"{name}.list.element" for name in _WORD_COLUMNS],
+_ITEMS = ".list.element"
+_REPETITIVE = [
+    *[name + _ITEMS for name in _WORD_COLUMNS],
     *("source", "doc_id", "text_columns", "mwes.list.element.category"),
 ]
 _ROW_GROUP_SENTENCES = 1 << 15
@@ -112,7 +114,7 @@ def write_parquet(
         schema,
         compression="zstd",
         store_schema=not own,
-        use_dictionary=_REPETITIVE if own else True,
+        use_dictionary=_repetitive(schema.names),
         write_statistics=[
             name for name in ("source", "doc_id", "category") if name in schema.names
         ],
@@ -124,6 +126,13 @@ def write_parquet(
             writer.write_table(
                 table if own else table.cast(schema), row_group_size=_ROW_GROUP_SENTENCES
             )
+
+
+def _repetitive(names: list[str]) -> list[str]:
+    """The columns to write with a dictionary. Offsets never repeat, in MISC or on their own."""
+    others = [path for name in names if name not in NAMES for path in (name, name + _ITEMS)]
+    offsets = [name + _ITEMS for name in (*CHARACTERS, "misc") if CHARACTERS[0] in names]
+    return [path for path in (*_REPETITIVE, *others) if path not in offsets]
 
 
 def adopt(
