@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from tests.sample import synthetic_corpus
 from tests.servers import Minio, Web
 from vine_ray.cli.main import main
-from vine_ray.cli.sample import synthetic_corpus
 from vine_ray.cluster.runtime import LOOPBACK
 from vine_ray.formats.reading import read_corpus
 from vine_ray.storage.locations import Location

@@ -73,7 +73,8 @@ def check_output(command, out):
     assert any(out.iterdir()) if out.is_dir() else out.stat().st_size, out
     if command == "train":
         cards = [vine_ray.load(card.parent).card for card in out.glob("*/model.json")]
-        assert cards and all(card.dev_scores["mwe"]["correct"] for card in cards), out
+        identifiers = [card for card in cards if card.preset != "analyser"]
+        assert cards and all(card.dev_scores["mwe"]["correct"] for card in identifiers), out
     elif command == "annotate":
         report = out / "_report.json" if out.is_dir() else out.with_name(f"_{out.name}.report.json")
         counts = json.loads(report.read_text())
@@ -98,7 +99,7 @@ def test_examples(page, cli, model, sample, pipeline, french, tmp_path):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     blocks = list(BLOCK.finditer(page.read_text()))
     for block in blocks:
-        assert re.match("needs a real cluster|tested by: |$", block["excuse"] or "")
+        assert re.match("needs (a real cluster|the corpora)|tested by: |$", block["excuse"] or "")
     for kind, (runner, print_end) in RUNNERS.items():
         codes = [block["code"] for block in blocks if block["kind"] == kind and not block["excuse"]]
         script = "".join(f"{code}{print_end}\n" for code in codes)

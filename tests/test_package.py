@@ -25,11 +25,16 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_a_bundled_model(name, caplog):
+def test_a_bundled_model_reads_a_parse(name):
     [mwe] = vine_ray.load(name).annotate(parse_text(sentence(*EXAMPLES[name]).encode()))
     assert mwe.words == (2, 3)
-    assert ("non-commercial" in caplog.text) == (name in ("de", "fr"))
-    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) < 5_000_000
+
+
+@pytest.mark.parametrize("name", ["de", "en", "es", "fr", "it", "pl", "pt"])
+def test_a_bundled_models_size_and_licence(name, caplog):
+    vine_ray.load(name)
+    assert ("non-commercial" in caplog.text) == (name not in ("en", "pl"))
+    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) < 10_000_000
 
 
 @pytest.mark.parametrize(("name", "least"), [("de", 0.60), ("pl", 0.77)])
@@ -53,15 +58,48 @@ def test_a_submitted_package_runs_from_a_copy_that_outlasts_its_upload(tmp_path)
     assert not home("_ray_pkg_a").is_relative_to(tmp_path)
 
 
-def test_format_1_still_opens_with_the_same_results(cli, tmp_path, monkeypatch):
-    folder = FORMATS / "1"
+def test_a_kernel_is_compiled_again_when_one_that_it_calls_has_changed(tmp_path):
+    sources = shutil.ignore_patterns("__pycache__", "bundled")
+    package = shutil.copytree(ROOT / "vine_ray", tmp_path / "vine_ray", ignore=sources)
+    opening = "from vine_ray.arrays import kernel\n"
+    outer = f"{opening}from vine_ray.inner import inner\n@kernel\ndef outer(): return inner()"
+    (package / "outer.py").write_text(outer)
+    line = [sys.executable, "-Bc", "from vine_ray.outer import outer; print(outer())"]
+    for answer in "12":
+        (package / "inner.py").write_text(f"{opening}@kernel\ndef inner(): return {answer}")
+        assert subprocess.check_output(line, cwd=tmp_path, text=True).strip() == answer
+        assert len(list(package.rglob("outer*.nbc"))) == 1
+
+
+def test_kernels_are_cached_when_neither_the_package_nor_a_home_can_be_written(tmp_path):
+    sources = shutil.ignore_patterns("__pycache__", "bundled")
+    package = shutil.copytree(ROOT / "vine_ray", tmp_path / "vine_ray", ignore=sources)
+    (package / "__pycache__").touch()  # a file in the way stops even the root user
+    (scratch := tmp_path / "scratch").mkdir()
+    code = "import numpy, vine_ray.arrays as a; print(a.ranges(numpy.array([4]), numpy.array([2])))"
+    options = {"cwd": tmp_path, "env": {"HOME": os.devnull, "TMPDIR": str(scratch)}, "text": True}
+    assert subprocess.check_output([sys.executable, "-c", code], **options) == "[4 5]\n"
+    assert list(scratch.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_each_format_still_opens_with_the_same_results(version, monkeypatch):
+    folder, corpus = FORMATS / version, FORMATS / "1/annotated.parquet"
     monkeypatch.chdir(folder)  # where the accurate model finds its encoder
-    cli("convert", folder / "annotated.parquet", "--out", tmp_path / "back.cupt")
-    assert (tmp_path / "back.cupt").read_bytes() == (folder / "annotated.cupt").read_bytes()
     for preset, expected in json.loads((folder / "expected.json").read_text()).items():
-        found = vine_ray.load(folder / preset).annotate(folder / "annotated.parquet")
+        found = vine_ray.load(folder / preset).annotate(corpus)
         assert [[m.sentence, m.category, list(m.words)] for m in found] == [e[:3] for e in expected]
         assert [m.probability for m in found] == pytest.approx([e[3] for e in expected], abs=1e-3)
+
+
+def test_an_analyser_of_format_2_still_reads_text():
+    [mwe] = vine_ray.load(FORMATS / "2/with-analyser").annotate_text("The pilot took a walk.")
+    assert (mwe.lemmas, mwe.characters) == (("take", "walk"), ((10, 14), (17, 21)))
+
+
+def test_parquet_of_format_1_still_opens_whole(cli, tmp_path):
+    cli("convert", FORMATS / "1/annotated.parquet", "--out", tmp_path / "back.cupt")
+    assert (tmp_path / "back.cupt").read_bytes() == (FORMATS / "1/annotated.cupt").read_bytes()
 
 
 def test_a_wheel_from_the_git_url_works_away_from_the_checkout(sample, tmp_path):
@@ -87,3 +125,8 @@ def test_a_wheel_from_the_git_url_works_away_from_the_checkout(sample, tmp_path)
     assert "VPC.full" in run("search", "up", "out.parquet")
     run("report", "out.parquet", "--out", "report.html")
     assert "<script" in (tmp_path / "report.html").read_text()
+    assert "[paid] much [attention]" in run("demo")
+    (story := tmp_path / "out/demo/story.txt").write_text("Mine.")
+    with pytest.raises(subprocess.CalledProcessError):
+        run("demo")
+    assert story.read_text() == "Mine."

@@ -65,11 +65,11 @@ class Identifier:
 
     def annotate(self, corpus: Corpus) -> list[Mwe]:
         """The MWEs of parsed sentences, in reading order."""
-        return _mwes(self._annotated(_opened(corpus, labels=False, lossless=False)))
+        return _mwes(self._annotated(self._opened(corpus, lossless=False)))
 
     def annotate_table(self, corpus: Corpus) -> pa.Table:
         """The sentence table, with the MWEs in its column `mwes`."""
-        return concatenate(list(self._annotated(_opened(corpus, labels=False, lossless=True))))
+        return concatenate(list(self._annotated(self._opened(corpus, lossless=True))))
 
     def annotate_conllu(self, corpus: Corpus) -> SentenceList:
         """New `conllu` sentences, with the MWE codes under `parseme:mwe`."""
@@ -81,6 +81,9 @@ class Identifier:
         named = texts.items() if isinstance(texts, Mapping) else enumerate(texts)
         documents = [Document(str(name), text) for name, text in named]
         return _mwes(self._annotated(document_table(documents)))
+
+    def _opened(self, corpus: Corpus, *, lossless: bool) -> pa.Table | list[str]:
+        return _opened(corpus, labels=False, lossless=lossless, text=self._annotator.takes_text)
 
     def _annotated(self, corpus: pa.Table | list[str]) -> Iterable[pa.Table]:
         if isinstance(corpus, pa.Table):
@@ -153,7 +156,9 @@ def _is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _opened(corpus: Any, *, labels: bool, lossless: bool) -> pa.Table | list[str]:
+def _opened(
+    corpus: Any, *, labels: bool, lossless: bool, text: bool = False
+) -> pa.Table | list[str]:
     """The sentence table of a corpus that is in memory, or the paths of one that is not."""
     if _is_a(corpus, "pandas", "DataFrame"):
         try:
@@ -167,7 +172,9 @@ def _opened(corpus: Any, *, labels: bool, lossless: bool) -> pa.Table | list[str
     if all(isinstance(item, TokenList) for item in items):
         return from_conllu(items) if lossless else words_only(items)
     if all(_is_a(item, "spacy.tokens", "Doc") for item in items):
-        return from_spacy(items)
+        if not text or all(doc.has_annotation("DEP") for doc in items):
+            return from_spacy(items)
+        return document_table([Document(str(n), doc.text) for n, doc in enumerate(items)])
     if not all(isinstance(item, str | os.PathLike) for item in items):
         if (sentences := stanza_sentences(items)) is not None:
             return from_stanza(sentences)

@@ -28,10 +28,7 @@ class DocMwe:
     tokens: tuple[Token, ...]
     category: str
     probability: float | None
-
-    @property
-    def lemmas(self) -> tuple[str, ...]:
-        return tuple(token.lemma_ for token in self.tokens)
+    lemmas: tuple[str, ...]
 
     @property
     def span(self) -> Span:
@@ -53,11 +50,11 @@ def mwes_of(doc: Doc) -> list[DocMwe]:
     """A word that was split gives all its tokens, and a merged one the token that holds it."""
     found, length = [], doc[-1].idx + len(doc[-1]) if len(doc) else 0
     for key in sorted(_keys(doc)):
-        for words, category, probability in doc.user_data[key]:
+        for words, category, probability, lemmas in doc.user_data[key]:
             places = [(key[2] + start, key[2] + end) for start, end in words]
             if places[0][0] >= 0 and places[-1][1] <= length:  # not so in a part of a Doc
                 tokens = {token.i: token for place in places for token in _span(doc, *place)}
-                found.append(DocMwe(tuple(tokens.values()), category, probability))
+                found.append(DocMwe(tuple(tokens.values()), category, probability, tuple(lemmas)))
     return found
 
 
@@ -91,7 +88,6 @@ Doc.set_extension("mwes", getter=mwes_of, force=True)
         "vectors": None,
         "force": False,
     },
-    requires=["token.dep", "token.head"],
     assigns=["doc._.mwes", "doc.spans"],
 )
 def make_component(
@@ -128,21 +124,19 @@ class MweComponent:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
-        from vine_ray.systems.spacy.tokens import sentences_of
-
+        card = self.identifier.card
         for batch in minibatch(docs, batch_size):
-            if not all(doc.has_annotation("DEP") for doc in batch):
-                raise UserError("The vine_ray component must come after a dependency parser")
-            sentences = [sentence for doc in batch for sentence in sentences_of(doc)]
+            if not card.analyser_file and not all(doc.has_annotation("DEP") for doc in batch):
+                raise UserError("With this model, vine_ray must come after a dependency parser")
             for doc in batch:
                 for key in _keys(doc):
                     del doc.user_data[key]
             for mwe in self.identifier.annotate(batch):
-                tokens = [sentences[mwe.sentence][word - 1] for word in mwe.words]
-                first = tokens[0].idx
-                words = [(token.idx - first, token.idx - first + len(token)) for token in tokens]
-                stored = tokens[0].doc.user_data.setdefault((*_STORED, first, None), [])
-                stored.append((words, mwe.category, mwe.probability))
+                doc, places = batch[int(mwe.doc_id or 0)], mwe.characters or ()
+                first = _span(doc, *places[0]).start_char
+                words = [(start - first, end - first) for start, end in places]
+                stored = doc.user_data.setdefault((*_STORED, first, None), [])
+                stored.append((words, mwe.category, mwe.probability, mwe.lemmas))
             for doc in batch:
                 doc.spans["mwes"] = [mwe.span for mwe in mwes_of(doc)]
                 yield doc

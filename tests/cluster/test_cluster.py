@@ -17,9 +17,9 @@ import yaml
 from tests.conftest import ROOT
 from tests.faulty import PART_WORDS, WARNING
 from tests.helpers import finish, parts, report, start
+from tests.sample import synthetic_corpus
 from tests.servers import RAY, Cluster, wait_until
 from vine_ray.cache import lasting_copy
-from vine_ray.cli.sample import synthetic_corpus
 from vine_ray.storage.locations import Location
 
 BUCKET = Location.of("s3://bucket")

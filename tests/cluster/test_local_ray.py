@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+import vine_ray
 from tests.conftest import ROOT
 from tests.explore.test_exploring import assert_same_types
 from tests.helpers import report, sentence
@@ -57,19 +58,19 @@ with ray_session():
 """
 
 
-def test_the_demo_trains_annotates_and_never_leaves_loopback(cli, tmp_path):
+def test_training_and_annotating_on_ray_never_leave_loopback(sample, tmp_path):
     trace = "strace -f --seccomp-bpf -qq -e trace=connect,bind,sendto -o calls".split()
-    line = [*(trace if shutil.which("strace") else []), sys.executable, "-m", "vine_ray", "demo"]
+    script = """
+    "$0" -m vine_ray train --lang en --train "$1/train.cupt" --dev "$1/dev.cupt" --out . --ray
+    "$0" -m vine_ray annotate "$1/test.cupt" --model ./en --out found --ray
+    """
+    line = [*(trace if shutil.which("strace") else []), "sh", "-ec", script, sys.executable, sample]
     done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "synthetic" in done.stdout and float(re.search(r"F=([\d.]+)", done.stdout)[1]) > 0.9
-    assert done.stdout.count("] ") >= 16
-    assert "a synthetic sample" in (tmp_path / "out/demo/report.html").read_text()
-    (tmp_path / "out/demo/synthetic-dev.cupt").write_text("mine")
-    assert "not the demo's own" in cli("demo", "--out", tmp_path / "out/demo", code=1).err
+    assert vine_ray.evaluate(sample / "test.cupt", tmp_path / "found").mwe.f1 > 0.9
 
     if not shutil.which("strace"):
-        pytest.skip("the demo ran, but its connections need strace")
+        pytest.skip("the jobs ran, but their connections need strace")
     calls = (tmp_path / "calls").read_text(errors="replace").splitlines()
     address = re.compile(r'sin6?_port=htons\((\d+)\).*?(?:inet_addr\(|AF_INET6, )"([^"]+)"')
     used = {(call, *found.groups()) for call in calls if (found := address.search(call))}

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import vine_ray
-from vine_ray.cli.sample import synthetic_corpus
+from tests.sample import synthetic_corpus
 from vine_ray.table.schema import SCHEMA
 
 playwright = pytest.importorskip("playwright.sync_api")

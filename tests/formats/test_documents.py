@@ -221,7 +221,8 @@ def test_conllu_under_another_name_is_not_raw_text(save):
 def test_a_hyphen_at_a_lines_end(written, seen):
     words = dict.fromkeys(["dit", "il", "-il", "nord", "und", "haus", "meister"], 1)
     words |= {"peut-être": 9, "peutêtre": 2, "décision": 9, "dé-cision": 2}
-    [passage] = passages(written, lambda: Vocabulary(words, {"und", "il"}))
+    vocabulary = Vocabulary(lambda word: words.get(word, 0), {"und", "il"}.__contains__)
+    [passage] = passages(written, lambda: vocabulary)
     assert passage.text == seen
 
 

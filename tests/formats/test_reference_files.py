@@ -8,6 +8,7 @@ import pytest
 from tests.helpers import parts, report
 from vine_ray.errors import UserError
 from vine_ray.formats.reading import read_corpus
+from vine_ray.store.language import check_language
 from vine_ray.store.profile import Profile
 from vine_ray.table.words import Words
 
@@ -80,13 +81,19 @@ def test_a_corpus_that_does_not_fit_is_refused_only_on_enough_evidence(
 ):
     profile = Profile.of(Words(read_corpus([shared / f"data/{trained}.c*"])))
     table = read_corpus([shared / f"data/{applied}.c*"])
-    profile.check(Words(table[:5]))
+
+    def check(words):
+        check_language(words, profile)
+        profile.check_relations(words)
+
+    # A few sentences can show another language that we know, but nothing else.
+    check(Words(table[: 1 if applied.startswith(("fr", "en")) and problem else 5]))
     for start in range(0, len(table) - 200, 200):
         if problem is None:
-            profile.check(Words(table[start : start + 200]))
+            check(Words(table[start : start + 200]))
             continue
         with pytest.raises(UserError, match=f"{problem}.*--force"):
-            profile.check(Words(table[start : start + 200]))
+            check(Words(table[start : start + 200]))
 
 
 def test_a_misfit_is_refused_before_anything_is_written(cli, model, shared, tmp_path):

@@ -10,8 +10,8 @@ from functools import partial
 import pytest
 
 from tests.helpers import finish, parts, report, start
+from tests.sample import synthetic_corpus
 from tests.servers import descendants, kill_tree, wait_until
-from vine_ray.cli.sample import synthetic_corpus
 from vine_ray.formats.parts import Reader
 from vine_ray.run.job import Job, in_this_process
 from vine_ray.run.stages import Chain

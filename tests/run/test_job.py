@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.helpers import HEADER, parts, report, sentence
-from vine_ray.cli.sample import synthetic_corpus
+from tests.sample import synthetic_corpus
 from vine_ray.formats.reading import read_corpus
 
 CORPUS = synthetic_corpus(200, 5)

@@ -18,7 +18,7 @@ import pytest
 from huggingface_hub.errors import HfHubHTTPError
 
 from tests.helpers import parts, report
-from vine_ray.cli.sample import synthetic_corpus
+from tests.sample import synthetic_corpus
 from vine_ray.errors import UserError
 from vine_ray.formats.parts import Reader
 from vine_ray.formats.reading import read_corpus

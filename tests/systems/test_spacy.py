@@ -148,7 +148,7 @@ def test_empty_text_has_no_sentences(annotate, tmp_path):
 def test_raw_text_needs_a_real_parser(cli, model, tmp_path):
     spacy.blank("en").to_disk(tmp_path / "blank")
     start = "annotate", saved(tmp_path / "a.txt", WALK), "--model", model, "--out", tmp_path / "o"
-    assert "--parser spacy:NAME" in cli(*start, code=1).err
+    assert "an analyser or with --parser" in cli(*start, code=1).err
     assert "A parser is named" in cli(*start, "--parser", "stanza", code=1).err
     assert "neither a folder nor" in cli(*start, "--parser", "spacy:absent", code=1).err
     assert "no dependency parser" in cli(*start, f"--parser=spacy:{tmp_path}/blank", code=1).err

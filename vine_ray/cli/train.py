@@ -31,6 +31,15 @@ def train(
     encoder: Annotated[
         str | None, typer.Option(help="For the preset accurate: a Hugging Face name or folder.")
     ] = None,
+    analyser: Annotated[
+        str | None, typer.Option(help="A model whose analyser this one gets, to read plain text.")
+    ] = None,
+    machine_parsed: Annotated[
+        list[str] | None, typer.Option(help="For the preset analyser: more trees, less trusted.")
+    ] = None,
+    unlabelled: Annotated[
+        list[str] | None, typer.Option(help="For the preset analyser: raw text. Repeatable.")
+    ] = None,
     categories: Categories = None,
     seeds: Annotated[list[str] | None, typer.Option(metavar="1,2,3")] = None,
     per_category: Annotated[
@@ -54,6 +63,9 @@ def train(
         "preset": preset,
         "vectors": vectors,
         "parser": parser,
+        "analyser": analyser,
+        "machine_parsed": machine_parsed,
+        "unlabelled": unlabelled,
         "categories": listed(categories),
         "seeds": listed(seeds),
         "per_category": per_category,
@@ -81,7 +93,7 @@ def train(
 
 
 def summary(card: "Card") -> str:
-    line = f"{card.preset}, {len(card.cells)} cells, {', '.join(card.categories)}"
+    line = ", ".join([card.preset, f"{len(card.cells)} cells", *card.categories])
     if score := card.dev_scores.get("mwe"):
         line += (
             f". On {card.dev_scores['on']}: P={score['precision']:.4f} "

@@ -1,7 +1,6 @@
 """From annotated output to a lexicon or a report page."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import pyarrow as pa
 
@@ -55,7 +54,6 @@ def make_report(
     train: Sequence[Place] = (),
     model: str | None = None,
     driver: Driver = in_this_process,
-    use_ray: Literal[False] = False,
 ) -> None:
     if out.compression or out.extension not in ("html", "htm"):
         raise UserError(f"{out}: name an .html file")

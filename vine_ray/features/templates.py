@@ -24,8 +24,8 @@ def templates_in(text: str) -> tuple[str, ...]:
 
 
 def paths_of(template: str) -> list[list[str]]:
-    """`lemma+head.upos` is `[["lemma"], ["head", "upos"]]`. A space also serves for the `+`."""
-    return [value.split(".") for value in template.replace("+", " ").split()]
+    """`lemma+head.upos` is `[["lemma"], ["head", "upos"]]`."""
+    return [value.split(".") for value in template.split("+")]
 
 
 def format_1_templates(system: str) -> Any:

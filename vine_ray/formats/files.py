@@ -93,7 +93,7 @@ def _why_unreadable(opening: bytes, first_fault: str) -> str:
     if b"\0" in opening:
         return "it is a binary file, not UTF-8 text"
     if not (word := _FIRST_WORD.search(opening)):
-        advice = "Raw text needs `annotate --parser spacy:NAME`"
+        advice = "Raw text needs `annotate`, with a model that has an analyser or with --parser"
         return f"not a CoNLL-U or .cupt corpus ({first_fault}). {advice}"
     if separator := _WRONG_SEPARATORS.get(word[1] if word[1] or b"\t" in opening else b" "):
         return f"its columns are separated by {separator}, and CoNLL-U needs tabs"

@@ -8,18 +8,21 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from vine_ray.errors import UserError
 from vine_ray.features.vector_store import absolute_source
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.documents.table import is_documents
 from vine_ray.formats.parts import Reader
 from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.run.identifying import CheckFit, Encode, Identify, OpenModel
+from vine_ray.run.own_analysis import Analyse, Restore
 from vine_ray.run.parsing import Parse
-from vine_ray.run.stages import PART_WORDS, Batch, Chain
+from vine_ray.run.stages import PART_WORDS, Batch, Chain, Stage
 from vine_ray.storage.listing import Listing, Place, list_inputs
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import licence_notice
 from vine_ray.store.loading import SavedModel
+from vine_ray.systems.analyser.analyser import BUILTIN, Analyser
 from vine_ray.systems.spacy.choice import choose_parser
 from vine_ray.table.schema import count_words, unreadable_sentences
 
@@ -48,15 +51,24 @@ class Annotator:
         opened = OpenModel(saved, found_at, entries)
         self.model = opened.model
         wanted = [categories] if isinstance(categories, str) else categories
-        self.takes_text = bool(parser or self.card.parser)
-        self._identifying = (
+        self.takes_text = bool(parser or self.card.parser or saved.analyser)
+        self._identifying: list[Stage] = [
             CheckFit(opened, force=force),
             *[Encode(opened)] * opened.model.uses_gpu,
             Identify(opened, wanted, min_probability),
-        )
+        ]
+        self._analyser = saved.analyser and Analyser(saved.analyser, self.card.analyser_file)
+        if self._analyser:
+            analyse = Analyse(self._analyser, self.card.profile, force=force)
+            self._identifying = [analyse, *self._identifying, Restore()]
 
     @cached_property
     def _parse(self) -> Parse:
+        """Raw text goes to the parser that was asked for, or else to the model's own."""
+        if self._analyser and self.parser in (None, BUILTIN):
+            return Parse(self._analyser, corpora=bool(self.parser))
+        if self.parser == BUILTIN:
+            raise UserError(f"The model {self.folder} has no analyser. Train it with --analyser")
         parser = choose_parser(self.card, self.parser, force=self._force)
         return Parse(parser, corpora=bool(self.parser))
 
@@ -97,7 +109,8 @@ class Notices:
             for message in unreadable_sentences(table):
                 _LOG.warning("Unreadable sentence: %s", message)
         for fault, count in (+batch.counts).items():
-            source = table["source"][0].as_py() or "The input"
+            sources = table["source"].cast(pa.string()).unique().to_pylist()
+            source = (len(sources) == 1 and sources[0]) or "The input"
             if (source, fault) not in self._said:
                 self._said.add((source, fault))
                 about = fault.replace("_", " "), count, count_words(table)

@@ -12,8 +12,10 @@ from vine_ray.lexicon.user_list import Entry
 from vine_ray.run.stages import Batch, Stage
 from vine_ray.storage.locations import digest
 from vine_ray.store.card import read_types
+from vine_ray.store.language import check_language
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.model import SCORES_COLUMN
+from vine_ray.store.profile import RENAMED_RELATIONS
 from vine_ray.table.mwes import category_matches, with_mwes
 from vine_ray.table.normal import normal
 from vine_ray.table.schema import with_columns
@@ -39,12 +41,18 @@ class OpenModel:
             self.model.add_mwes(entries)
         self._listed_lemmas = {lemma.lower() for _, lemmas in entries for lemma in lemmas}
         self._as_written = _learnt_other_spelling(saved) if as_written is None else as_written
+        known = self.card.profile.relations if self.card.format_version > 1 else []
+        self._renamed = {
+            old: new for old, new in RENAMED_RELATIONS.items() if new in known and old not in known
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenModel, (self.saved, self._vectors, self.entries, self._as_written)
 
     def fitted(self, words: Words) -> Words:
-        return self.card.profile.fitted(words, self._listed_lemmas, as_written=self._as_written)
+        words = self.card.profile.fitted(words, self._listed_lemmas, as_written=self._as_written)
+        deprel = words["deprel"].renamed(lambda name: self._renamed.get(name, name))
+        return words.respelt(deprel=deprel)
 
 
 class CheckFit(Stage):
@@ -61,13 +69,15 @@ class CheckFit(Stage):
         parsed = (np.diff(words.offsets) > 0) & ~words.unparsed
         if needs_parse and batch.opens_file and len(words) and not parsed.any():
             raise UserError(
-                "it has no dependency parse (HEAD is empty). Parse it first, with UDPipe or Stanza "
-                "for example, or give the raw text and --parser spacy:NAME"
+                "it has no dependency parse (HEAD is empty). The model has no analyser, so parse "
+                "it first, or give --parser spacy:NAME"
             )
         if needs_parse and not self._force:
             check_heads(words, batch.trees[1])
         if not self._force:
-            self._profile.check(words, relations=needs_parse)
+            check_language(words, self._profile)
+            if needs_parse:
+                self._profile.check_relations(words)
         if needs_parse:
             batch.counts["repaired_heads"] += batch.trees[1]
             batch.counts["missing_heads"] += words.missing_heads
@@ -92,7 +102,7 @@ class Encode(_ModelStage):
     def __call__(self, batch: Batch) -> pa.Table:
         if not len(batch.words):
             return batch.table
-        opened, slices = self._opened, self.slices(batch)
+        opened, slices = self._opened, batch.slices(self.part_words)
         scores = [opened.model.heavy_scores(opened.fitted(s.words), s.trees[0]) for s in slices]
         return batch.table.append_column(SCORES_COLUMN, pa.chunked_array(scores))
 
@@ -126,7 +136,7 @@ class Identify(_ModelStage):
         }
 
     def __call__(self, batch: Batch) -> pa.Table:
-        table = pa.concat_tables(map(self._labelled, self.slices(batch)))
+        table = pa.concat_tables(map(self._labelled, batch.slices(self.part_words)))
         return table.drop_columns({SCORES_COLUMN}.intersection(table.column_names))
 
     def _labelled(self, batch: Batch) -> pa.Table:

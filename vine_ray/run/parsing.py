@@ -7,6 +7,7 @@ import pyarrow as pa
 from vine_ray.formats.documents.prose import TextParser, parse_documents
 from vine_ray.formats.documents.table import is_documents
 from vine_ray.run.stages import Batch, Stage
+from vine_ray.table.schema import concatenate
 from vine_ray.trees.analysis import with_new_parse
 
 
@@ -26,4 +27,7 @@ class Parse(Stage):
             return parse_documents(batch.table, self._parser)
         if not self._corpora:
             return batch.table
-        return with_new_parse(batch.words, self._parser.parse_words(batch.words))
+        slices = [each.words for each in batch.slices(self.part_words)]
+        return concatenate(
+            [with_new_parse(each, self._parser.parse_words(each)) for each in slices]
+        )

@@ -46,6 +46,14 @@ class Batch:
         """The trees, and how many heads had to be repaired."""
         return build_forest(self.words.head_ids, self.words.offsets)
 
+    def slices(self, words: int) -> list["Batch"]:
+        """The batch in slices of about this many words, which bounds a model's memory."""
+        count, offsets = round(len(self.words) / words), self.words.offsets
+        if count <= 1:
+            return [self]
+        cuts = np.searchsorted(offsets, np.arange(count) * offsets[-1] // count).tolist()
+        return [Batch(self.table[a:b]) for a, b in pairwise([*cuts, len(self.table)])]
+
 
 class Stage(ABC):
     reads: tuple[str, ...] = ()
@@ -65,14 +73,6 @@ class Stage(ABC):
     @abstractmethod
     def __call__(self, batch: Batch) -> pa.Table:
         """The new table. A `UserError` refuses the batch's file."""
-
-    def slices(self, batch: Batch) -> list[Batch]:
-        """The batch in slices of about `part_words`, which bounds a model's memory."""
-        count, offsets = round(len(batch.words) / self.part_words), batch.words.offsets
-        if count <= 1:
-            return [batch]
-        cuts = np.searchsorted(offsets, np.arange(count) * offsets[-1] // count).tolist()
-        return [Batch(batch.table[a:b]) for a, b in pairwise([*cuts, len(batch.table)])]
 
 
 class Chain:

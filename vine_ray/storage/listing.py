@@ -140,7 +140,7 @@ class _Walk:
         yield from _by_reason(self.skipped)
         unwanted = {Location(name).extension for name in self.skipped} - set(self._extensions)
         if unwanted & {"txt", "jsonl"}:
-            yield "Raw text needs `annotate --parser spacy:NAME`"
+            yield "Raw text needs `annotate`, with a model that has an analyser or with --parser"
 
     def _start(self, given: Location) -> Location:
         """Walks the input, and gives the folder that its files' names are counted from."""

@@ -53,6 +53,7 @@ class Card(BaseModel):
     profile: Profile
     vectors: VectorsNeeded | None = None
     parser: Parser | None = None  # if the training words were parsed again
+    analyser_file: str = ""  # the analyser that the model carries, if any
     tuned: dict[str, Any] = {}  # what was chosen on dev
     dev_scores: dict[str, Any] = {}
     checksums: dict[str, str] = {}  # each file's SHA-256. Format 1 has none
@@ -80,7 +81,8 @@ class Card(BaseModel):
 
     @property
     def files(self) -> list[str]:
-        return [self.tables_file, self.types_file, *[cell.file for cell in self.cells]]
+        named = self.tables_file, self.types_file, self.analyser_file
+        return [*filter(None, named), *[cell.file for cell in self.cells]]
 
 
 def read_card(folder: Location) -> Card:

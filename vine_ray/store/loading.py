@@ -42,6 +42,7 @@ class SavedModel:
     card: Card
     tables: Tensors
     members: list[Tensors]
+    analyser: Tensors | None = None
 
     @classmethod
     def read(cls, model: Place, card: Card | None = None) -> "SavedModel":
@@ -50,7 +51,8 @@ class SavedModel:
         if card.checksums:  # annotation does not use this file, but a model is whole or refused
             read_file(folder, card, card.types_file)
         members = [read_tensors(folder, card, cell.file) for cell in card.cells]
-        return cls(folder, card, read_tensors(folder, card, card.tables_file), members)
+        analyser = read_tensors(folder, card, card.analyser_file) if card.analyser_file else None
+        return cls(folder, card, read_tensors(folder, card, card.tables_file), members, analyser)
 
     def load(self, vectors: str | None = None) -> Model:
         needed = self.card.vectors

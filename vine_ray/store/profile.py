@@ -15,9 +15,25 @@ from vine_ray.table.schema import mask_of
 from vine_ray.table.words import BLANK, TAG_CASE, Strings, Words, lemmas_or_forms
 
 _COMMON_WORDS = 100
-_ENOUGH_FORMS = 300
+ENOUGH_FORMS = 300
+NONSENSE = "The result would be nonsense; --force annotates anyway"
+UD_RELATIONS = frozenset(
+    "acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse "
+    "dislocated expl fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis "
+    "punct reparandum root vocative xcomp".split()
+)
+# Relations of UD's first version, and their names today.
+RENAMED_RELATIONS = {
+    "dobj": "obj",
+    "nsubjpass": "nsubj:pass",
+    "csubjpass": "csubj:pass",
+    "auxpass": "aux:pass",
+    "neg": "advmod",
+    "name": "flat",
+    "mwe": "fixed",
+}
 _LEAST_KNOWN_RELATIONS = 0.6
-_LEAST_COMMON_WORDS = 0.3  # of their share in training
+LEAST_COMMON_WORDS = 0.3  # of their share in training
 _FUNCTION_TAGS = ("PRON", "DET", "ADP", "PART", "AUX", "CCONJ", "SCONJ")
 _LEAST_FUNCTION_USES = 3
 _RARE = 0.05  # a form's rarer lemmas are taken for mistakes in the training data
@@ -35,7 +51,7 @@ class Profile(BaseModel):
 
     @classmethod
     def of(cls, words: Words) -> "Profile":
-        forms, counts = _alphabetic(words["form"])
+        forms, counts = alphabetic(words["form"])
         totals: Counter[str] = Counter()
         for form, count in zip(forms.to_pylist(), counts.tolist(), strict=True):
             totals[form] += count
@@ -44,7 +60,7 @@ class Profile(BaseModel):
             upos=_inventory(words["upos"]),
             relations=_inventory(words["deprel"]),
             common_words=common,
-            common_share=_common_share(forms, counts, common),
+            common_share=share_covered(forms, counts, common),
             function_lemmas=_function_lemmas(words),
         )
 
@@ -62,8 +78,8 @@ class Profile(BaseModel):
             lemma = self.usual_lemmas(words["form"], lemma, doubtful, trusted)
         return words.respelt(
             lemma=lemma,
-            upos=_in_case_of(self.upos, words, "upos"),
-            deprel=_in_case_of(self.relations, words, "deprel"),
+            upos=_spelt_as(self.upos, words, "upos"),
+            deprel=_spelt_as(self.relations, words, "deprel"),
         )
 
     def usual_lemmas(
@@ -113,7 +129,7 @@ class Profile(BaseModel):
         masks = {"words_with_no_lemma": (lemmaless, _MANY_ABSENT * len(lemmaless))}
         common = form.among(self.common_words) & ~lemmaless
         strange = common & ~lemma.among(self.common_words)
-        limit = max((1 - _LEAST_COMMON_WORDS) * common.sum(), _COMMON_WORDS // 5)
+        limit = max((1 - LEAST_COMMON_WORDS) * common.sum(), _COMMON_WORDS // 5)
         masks["common_words_with_an_unknown_lemma"] = strange, limit
         schemes = [("upos", "UPOS_tag", self.upos), ("deprel", "relation", self.relations)]
         for name, called, inventory in schemes[: 1 + relations]:
@@ -124,17 +140,10 @@ class Profile(BaseModel):
             masks[f"words_with_an_unknown_{called}"] = unknown, _MOSTLY_UNKNOWN * size
         return {gap: int(mask.sum()) for gap, (mask, most) in masks.items() if mask.sum() > most}
 
-    def check(self, words: Words, *, relations: bool = True) -> None:
-        """Refuse a corpus that does not fit, if it is large enough to tell."""
-        if np.count_nonzero(words["form"].counts()) < _ENOUGH_FORMS:
+    def check_relations(self, words: Words) -> None:
+        """Refuse a corpus in another label scheme, if it is large enough to tell."""
+        if np.count_nonzero(words["form"].counts()) < ENOUGH_FORMS:
             return
-        problem = (self._relation_problem(words) if relations else None) or self._word_problem(
-            words
-        )
-        if problem:
-            raise UserError(f"{problem}. The result would be nonsense; --force annotates anyway")
-
-    def _relation_problem(self, words: Words) -> str | None:
         known = {_universal(name) for name in self.relations}
         counts: Counter[str] = Counter()
         relations = words["deprel"]
@@ -144,33 +153,19 @@ class Profile(BaseModel):
             del counts[shared_by_all_schemes]
         unknown = [name for name, _ in counts.most_common() if name not in known]
         share = 1 - sum(counts[name] for name in unknown) / max(counts.total(), 1)
-        if share >= _LEAST_KNOWN_RELATIONS:
-            return None
-        return (
-            f"it has another label scheme than the model: {1 - share:.0%} of its relations "
-            f"({', '.join(unknown[:5])}, ...) were not in training"
-        )
-
-    def _word_problem(self, words: Words) -> str | None:
-        forms, counts = _alphabetic(words["form"])
-        share = _common_share(forms, counts, self.common_words)
-        if np.count_nonzero(counts) < _ENOUGH_FORMS // 2:
-            return None
-        if share >= _LEAST_COMMON_WORDS * self.common_share:
-            return None
-        return (
-            "it seems to be in another language than the model: the commonest words of training "
-            f"({', '.join(self.common_words[:5])}, ...) cover {share:.0%} of it, "
-            f"against {self.common_share:.0%} there"
-        )
+        if share < _LEAST_KNOWN_RELATIONS:
+            raise UserError(
+                f"it has another label scheme than the model: {1 - share:.0%} of its relations "
+                f"({', '.join(unknown[:5])}, ...) were not in training. {NONSENSE}"
+            )
 
 
 def _inventory(tags: Strings) -> list[str]:
     return sorted(tags.values.filter(tags.counts() > 0).to_pylist())
 
 
-def _in_case_of(inventory: list[str], words: Words, column: str) -> Strings:
-    """Models of format 1 learnt their tags in whatever case the training files had."""
+def _spelt_as(inventory: list[str], words: Words, column: str) -> Strings:
+    """The tags as training spelt them, which for a model of format 1 may be in any case."""
     known = [*(tag.partition(":")[0] for tag in inventory), *inventory]
     spelling = {normal(tag).lower(): tag for tag in known}
 
@@ -204,13 +199,13 @@ def _universal(relation: str) -> str:
     return relation.partition(":")[0].lower()
 
 
-def _alphabetic(forms: Strings) -> tuple[pa.Array, np.ndarray]:
+def alphabetic(forms: Strings) -> tuple[pa.Array, np.ndarray]:
     """Lower-case words and their counts. Punctuation and numbers look alike in every language."""
     wanted = np.flatnonzero(mask_of(pc.utf8_is_alpha(pc.utf8_slice_codeunits(forms.values, 0, 1))))
     return pc.utf8_lower(forms.values.take(wanted)), forms.counts()[wanted]
 
 
-def _common_share(forms: pa.Array, counts: np.ndarray, common: list[str]) -> float:
+def share_covered(forms: pa.Array, counts: np.ndarray, common: list[str]) -> float:
     """Each word counts for at most 2%, so that one shared word (`de`, `a`) proves nothing."""
     position = np.asarray(pc.index_in(forms, pa.array(common, pa.string())).fill_null(len(common)))
     shares = np.bincount(position, counts, len(common) + 1)[:-1] / max(counts.sum(), 1)

@@ -13,6 +13,7 @@ PRESETS = {
     "paper-local": ("paper", "Local"),
     "joint": ("joint", "Joint"),
     "atilf": ("atilf", "Atilf"),
+    "analyser": ("analyser", "Analyser"),
 }
 _PARTS = {"model": "model:{}Model", "recipe": "training:{}Recipe"}
 

@@ -36,10 +36,15 @@ class Labelled:
 
     @classmethod
     def read(
-        cls, files: Sequence[str], parser: Parser | None = None, *, needs_mwes: bool = True
+        cls,
+        files: Sequence[str],
+        parser: Parser | None = None,
+        *,
+        needs_mwes: bool = True,
+        labels: bool = True,
     ) -> "Labelled":
         """Sentences that are unreadable, unparsed or unlabelled are skipped and reported."""
-        table, names = read_corpus(files), ", ".join(map(without_secrets, files))
+        table, names = read_corpus(files, labels=labels), ", ".join(map(without_secrets, files))
         if parser:
             table = with_new_parse(Words(table), parser.parse_words(Words(table)))
         words = Words(table)

@@ -13,8 +13,10 @@ from vine_ray.features.vector_files import SPACY, spacy_folder
 from vine_ray.features.vector_store import absolute_source
 from vine_ray.storage.failures import reading
 from vine_ray.storage.locations import Location
+from vine_ray.store.bundled import bundled_models
 
 _LOG = logging.getLogger(__name__)
+FILE_KEYS = ("train", "dev", "machine_parsed", "unlabelled")
 Files = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -27,6 +29,9 @@ class Language(BaseModel, extra="forbid"):
     preset: str = "fast"
     vectors: str | None = None
     parser: str | None = None  # parses the training words again
+    analyser: str | None = None  # a model whose analyser this one learns from, and carries
+    machine_parsed: Files = []  # more trees for an analyser, trusted less than `train`
+    unlabelled: Files = []  # raw text for an analyser
     categories: list[str] | None = Field(default=None, min_length=1)  # all in the data
     seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(default=None, min_length=1)
     per_category: bool | None = None  # as the preset prefers
@@ -35,7 +40,10 @@ class Language(BaseModel, extra="forbid"):
     def from_anywhere(self) -> "Language":
         """A copy whose paths mean the same in another working directory."""
         copy = self.model_copy(deep=True)
-        copy.train, copy.dev = ([Location.of(p).url for p in x] for x in (self.train, self.dev))
+        for key in FILE_KEYS:
+            setattr(copy, key, [Location.of(path).url for path in getattr(self, key)])
+        if self.analyser and self.analyser not in bundled_models():
+            copy.analyser = Location.of(self.analyser).url
         copy.vectors = self.vectors and absolute_source(self.vectors)
         if self.parser and self.parser.startswith(SPACY):
             copy.parser = absolute_source(self.parser)
@@ -45,9 +53,11 @@ class Language(BaseModel, extra="forbid"):
 
     def inputs(self) -> list[Location]:
         """What preparing the language reads."""
+        files = [path for key in FILE_KEYS for path in getattr(self, key)]
+        analyser = None if self.analyser in bundled_models() else self.analyser
         return [
             Location.of(spacy_folder(name.removeprefix(SPACY)) if name.startswith(SPACY) else name)
-            for name in filter(None, [*self.train, *self.dev, self.vectors, self.parser])
+            for name in filter(None, [*files, self.vectors, self.parser, analyser])
         ]
 
 
@@ -113,8 +123,11 @@ def _language(name: str, layers: list[Any], root: Location) -> Language:
     values = {key: value for layer in layers for key, value in layer.items()}
     values["settings"] = {k: v for layer in layers for k, v in layer.get("settings", {}).items()}
     language: Language = checked(Language, {**values, "name": name}, f"languages.{name}")
-    language.train = [_under(root, path) for path in language.train]
-    language.dev = [_under(root, path) for path in language.dev]
+    for key in FILE_KEYS:
+        if key not in layers[-1]:
+            setattr(language, key, [_under(root, path) for path in getattr(language, key)])
+    if language.analyser not in (None, *bundled_models()) and "analyser" not in layers[-1]:
+        language.analyser = _under(root, str(language.analyser))
     if language.vectors and "vectors" not in layers[-1]:
         language.vectors = _source_under(root, language.vectors)
     if language.parser and language.parser.startswith(SPACY) and "parser" not in layers[-1]:

@@ -17,6 +17,8 @@ from vine_ray.evaluation.parseme import (
 )
 from vine_ray.features.vector_store import describe_vectors, open_vectors
 from vine_ray.features.vectors import Vectors
+from vine_ray.formats.documents.reader import RAW_EXTENSIONS
+from vine_ray.storage.listing import CORPUS_EXTENSIONS, list_inputs
 from vine_ray.storage.locations import Location, digest
 from vine_ray.store.card import (
     CARD_FILE,
@@ -31,9 +33,11 @@ from vine_ray.store.card import (
 )
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.profile import Profile
+from vine_ray.systems.analyser.folds import second_reading
 from vine_ray.systems.presets import preset_part
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes, category_matches
+from vine_ray.table.schema import concatenate
 from vine_ray.threads import local_cpus
 from vine_ray.training.cells import CHECKPOINT, MOST_CORES, train_cell
 from vine_ray.training.data import Labelled
@@ -42,6 +46,7 @@ from vine_ray.training.recipe import Prepared, Recipe
 
 # Raise this when the same data and settings would give other weights, so that cells are redone.
 _TRAINING_VERSION = 2
+_ANALYSER_FILE = "analyser-{}.safetensors"
 
 
 class Plan:
@@ -51,6 +56,7 @@ class Plan:
     """
 
     prepared: Prepared
+    _analyser = b""
 
     def __init__(self, language: Language, models: Location) -> None:
         self.folder, self._vectors = models / language.name, language.vectors
@@ -59,9 +65,18 @@ class Plan:
         _check_options(language, kind)
         self._before = self._existing_card()
         parser = Parser.find(language.parser) if language.parser else None
-        read = partial(Labelled.read, parser=parser, needs_mwes=kind.needs_mwes)
+        read = partial(
+            Labelled.read, parser=parser, needs_mwes=kind.needs_mwes, labels=kind.reads_labels
+        )
         self.train = read(language.train)
         self.dev = read(language.dev) if language.dev else None
+        size = {
+            "sentences": len(self.train.table),
+            "words": len(self.train.words),
+            "mwes": len(self.train.mwes),
+        }
+        analyser = self._learn_from_analyser(language.analyser) if language.analyser else {}
+        files = {key: getattr(language, key) for key in ("machine_parsed", "unlabelled")}
         vectors = describe_vectors(language.vectors, self.folder) if language.vectors else None
         dev_fingerprint = self.dev.fingerprint if self.dev else None
         shared = digest(
@@ -72,25 +87,39 @@ class Plan:
             dev_fingerprint if kind.learns_from_dev else None,
             vectors.fingerprint if vectors else None,
             kind.other_inputs(settings),
+            *[_contents(paths) for paths in files.values() if paths],
         )
         categories = _categories(language, self.train.mwes.categories)
+        cells = _cells(language, kind, settings, categories, shared)
         self.card = Card(
             language=language.name,
             preset=language.preset,
             settings=settings.model_dump(),
             categories=categories,
-            cells=_cells(language, kind, categories, shared),
+            cells=cells,
             data_fingerprint=digest(self.train.fingerprint, dev_fingerprint),
-            train_size={
-                "sentences": len(self.train.table),
-                "words": len(self.train.words),
-                "mwes": len(self.train.mwes),
-            },
+            train_size=size,
+            readings=self.train.readings,
+            **analyser,
             profile=Profile.of(self.train.words),
             vectors=vectors,
             parser=parser,
         )
         self.recipe = kind(self.card)
+        self.recipe.files = files
+
+    def _learn_from_analyser(self, model: str) -> dict[str, Any]:
+        """Give each sentence the analyser's reading too. Returns what the card says of it."""
+        saved = SavedModel.read(model)
+        if saved.analyser is None:
+            raise UserError(f"{saved.folder} has no analyser. Train one with --preset analyser")
+
+        def read_again(corpus: Labelled) -> Labelled:
+            return Labelled(concatenate([corpus.table, second_reading(corpus.table, saved)]), 2)
+
+        self.train, self.dev = read_again(self.train), self.dev and read_again(self.dev)
+        self._analyser = tensor_bytes(saved.analyser)
+        return {"analyser_file": _ANALYSER_FILE.format(checksum(self._analyser)[:16])}
 
     def _existing_card(self) -> Card | None:
         if not (self.folder / CARD_FILE).exists():
@@ -119,6 +148,9 @@ class Plan:
         types = json.dumps(self.train.types(), ensure_ascii=False).encode()
         self.card.tables_file = self._write("tables-{}.safetensors", tensor_bytes(prepared.tables))
         self.card.types_file = self._write("mwes-{}.json", types)
+        if self._analyser:
+            self._write(_ANALYSER_FILE, self._analyser)
+            self._analyser = b""
         return prepared
 
     def _write(self, pattern: str, data: bytes) -> str:
@@ -139,7 +171,10 @@ class Plan:
             gold = result.sentences.mwes
             if card.categories != self.train.mwes.categories:
                 gold = gold.in_categories(card.categories)
-            scores = _dev_scores(result.sentences, gold, result.found.distinct(), result.seen)
+            found = result.found.distinct()
+            scores = (
+                _dev_scores(result.sentences, gold, found, result.seen) if card.categories else {}
+            )
             card.dev_scores = {**scores, **result.other_scores, "on": result.on}
         write_card(self.folder, card)
         stale = {name for name in self.folder.files() if name.startswith(CHECKPOINT)}
@@ -170,8 +205,17 @@ def _check_options(language: Language, kind: type[Recipe]) -> None:
         )
     if language.vectors and not kind.takes_vectors:
         raise UserError(f"{preset} does not use word vectors")
+    for key in ("analyser", "machine_parsed", "unlabelled"):
+        if getattr(language, key) and key not in kind.takes:
+            raise UserError(f"{preset} does not use --{key.replace('_', '-')}")
     if language.per_category is False and not kind.can_share_categories:
         raise UserError(f"{preset} always trains one model per category")
+
+
+def _contents(inputs: list[str]) -> list[str]:
+    """Changes when any of the files does."""
+    extensions = (*RAW_EXTENSIONS, *CORPUS_EXTENSIONS)
+    return [source.stamp for source in list_inputs(inputs, extensions).sources]
 
 
 def _categories(language: Language, in_data: tuple[str, ...]) -> tuple[str, ...]:
@@ -184,15 +228,11 @@ def _categories(language: Language, in_data: tuple[str, ...]) -> tuple[str, ...]
 
 
 def _cells(
-    language: Language, kind: type[Recipe], categories: tuple[str, ...], shared: str
+    language: Language, kind: type[Recipe], settings: Any, categories: tuple[str, ...], shared: str
 ) -> list[Cell]:
     apart = kind.per_category if language.per_category is None else language.per_category
     seeds = list(dict.fromkeys(language.seeds or kind.default_seeds))
-    cells = kind.shared_cells(categories, seeds[0]) + [
-        Cell(categories=group, seed=seed, variant=kind.variant(position))
-        for group in ([(name,) for name in categories] if apart else [categories])
-        for position, seed in enumerate(seeds)
-    ]
+    cells = kind.cells(settings, [(name,) for name in categories] if apart else [categories], seeds)
 
     def file(cell: Cell) -> str:
         name = re.sub(r"[^A-Za-z0-9.]+", "-", cell.label)

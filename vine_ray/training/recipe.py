@@ -54,11 +54,24 @@ class Recipe(ABC):
     can_share_categories: ClassVar[bool] = True
     needs_vectors: ClassVar[bool] = False
     needs_mwes: ClassVar[bool] = True  # a parser can learn from a bare treebank
+    reads_labels: ClassVar[bool] = True
     takes_vectors: ClassVar[bool] = True
     learns_from_dev: ClassVar[bool] = True  # if so, another dev set means other cells
+    takes: ClassVar[tuple[str, ...]] = ()  # which of a language's further inputs it uses
 
     def __init__(self, card: Card) -> None:
         self.card = card
+        self.files: dict[str, list[str]] = {}  # those inputs
+
+    @classmethod
+    def cells(cls, settings: Any, groups: list[tuple[str, ...]], seeds: list[int]) -> list[Cell]:
+        """By default one for each group of categories and each seed."""
+        categories = tuple(name for group in groups for name in group)
+        return cls.shared_cells(categories, seeds[0]) + [
+            Cell(categories=group, seed=seed, variant=cls.variant(position))
+            for group in groups
+            for position, seed in enumerate(seeds)
+        ]
 
     @classmethod
     def other_inputs(cls, settings: Any) -> list[str]:

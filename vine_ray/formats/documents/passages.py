@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
@@ -25,6 +25,7 @@ _CUTS = [
 _HYPHENS = "-\u2010\u2011\u00ad"
 _LINE_BREAK = rf"[{_HYPHENS}][ \t]*(?:\r\n?|\n)[ \t]*"
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u00ad])"
+_WRAPPED_WIDTHS, _NEARBY_LINES = range(50, 130), 5
 _LONGEST_WORD = 60
 _WORD = re.compile(f"{_LETTER}{{0,{_LONGEST_WORD}}}")
 _SHORTEST_HALF = 3  # most shorter syllables are also words
@@ -34,8 +35,8 @@ _SHORTEST_HALF = 3  # most shorter syllables are also words
 class Vocabulary:
     """What an analyser knows of its language, in lower case. It tells hyphens from breaks."""
 
-    words: Mapping[str, int] = field(default_factory=dict)  # the commoner, the higher; at least 1
-    function_words: Container[str] = frozenset()
+    frequency: Callable[[str], int] = lambda _: 0  # the commoner, the higher; 0 if unknown
+    is_function_word: Callable[[str], bool] = lambda _: False
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def passages(text: str, vocabulary: Callable[[], Vocabulary] = Vocabulary) -> It
     """`vocabulary` is called only if a word is broken."""
     irregular = _irregular("".join(sorted(filter(_may_change, set(text)))))
     breaks, start = _Breaks(text, vocabulary), 0
-    for stop in [*(match.end() for match in _PARAGRAPH_END.finditer(text)), len(text)]:
+    for stop in sorted({*_paragraph_ends(text), len(text)}):
         while start < stop:
             end = min(stop, start + MAX_PASSAGE)
             if end < stop:
@@ -75,6 +76,20 @@ def passages(text: str, vocabulary: Callable[[], Vocabulary] = Vocabulary) -> It
             if (passage := _passage(text, start, end, irregular, breaks)).text:
                 yield passage
             start = end
+
+
+def _paragraph_ends(text: str) -> Iterator[int]:
+    """After a blank line; and after a heading, or any line that was not broken to fit a page."""
+    yield from (match.end() for match in _PARAGRAPH_END.finditer(text))
+    lines = text.split("\n")
+    ends = np.cumsum([len(line) + 1 for line in lines]).tolist()
+    runs_on = [False, *(line.lstrip()[:1].islower() for line in lines[1:])]
+    for number, line in enumerate(map(str.rstrip, lines[:-1])):
+        if line[-1:].isalnum() and len(line) not in _WRAPPED_WIDTHS:
+            nearby = slice(max(number - _NEARBY_LINES, 0), number + 2 + _NEARBY_LINES)
+            stands_out = 2 * len(line) < min(max(map(len, lines[nearby])), _WRAPPED_WIDTHS.stop)
+            if not runs_on[number + 1] and (stands_out or not any(runs_on[nearby])):
+                yield ends[number]
 
 
 def _alone(character: str) -> str:
@@ -102,7 +117,8 @@ def _irregular(characters: str) -> re.Pattern[str]:
         "accented": marks and f"[^{gaps}][{marks}]+",
         "odd": characters and f"[{re.escape(characters)}]",
     }
-    return re.compile("|".join(f"(?P<{kind}>{found})" for kind, found in kinds.items() if found))
+    any_kind = "|".join(f"(?P<{kind}>{found})" for kind, found in kinds.items() if found)
+    return re.compile(any_kind if marks else f"(?=[^a-zA-Z])(?:{any_kind})")  # twice as fast
 
 
 def _passage(
@@ -160,16 +176,16 @@ class _Breaks:
             return "-"  # 10-year, COVID-19, Jean-Paul
         capital, left, right = left[0].isupper(), left.lower(), right.lower()
         known = self._vocabulary()
-        for words in (self._unbroken, known.words):
-            with_clitic = min(words.get(left, 0), words.get(f"-{right}", 0))  # dit-il
-            hyphenated = max(words.get(f"{left}-{right}", 0), with_clitic)
-            closed = words.get(left + right, 0)
+        for frequency in (self._unbroken.__getitem__, known.frequency):
+            with_clitic = min(frequency(left), frequency(f"-{right}"))  # dit-il
+            hyphenated = max(frequency(f"{left}-{right}"), with_clitic)
+            closed = frequency(left + right)
             if closed or hyphenated:
                 return "-" if hyphenated > closed else ""
         both_words = len(left) >= _SHORTEST_HALF and all(
-            half in self._unbroken or half in known.words for half in (left, right)
+            half in self._unbroken or known.frequency(half) for half in (left, right)
         )
-        if both_words and right in known.function_words:
+        if both_words and known.is_function_word(right):
             return "- "  # Nord- und Südpol
         # Compounds that are written as one word tend to have a capital: Haustür, but well-known.
         return "-" if both_words and not capital and len(right) > _SHORTEST_HALF else ""

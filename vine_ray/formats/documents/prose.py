@@ -14,6 +14,7 @@ from vine_ray.formats.documents.fields import with_fields
 from vine_ray.formats.documents.passages import Vocabulary, one_line, passages, spelling
 from vine_ray.formats.documents.slices import TextSlices
 from vine_ray.formats.documents.table import documents_in
+from vine_ray.formats.documents.tokens import Spans, Splits, concatenated, word_columns
 from vine_ray.formats.records import WORD_CHARACTERS, Document
 from vine_ray.table.schema import (
     CONLLU_COLUMNS,
@@ -34,10 +35,11 @@ _BLANK = r"[\s\pZ\p{Cc}]"
 class Parsed:
     """What a parser found in some passages, each of which ends with a line feed."""
 
-    offsets: Array  # of each sentence's words
-    start: Array  # of each word, in characters
+    offsets: Array  # of each sentence's tokens
+    start: Array  # of each token, in characters
     stop: Array
-    columns: dict[str, pa.Array]  # from LEMMA to DEPREL
+    columns: dict[str, pa.Array]  # from LEMMA to DEPREL, over words
+    splits: Splits | None = None  # if a token may be several words
 
 
 class TextParser(Protocol):
@@ -110,25 +112,24 @@ def _sentences(documents: Sequence[Document], parser: TextParser) -> tuple[pa.Ta
     line = of_document([each.line for each in documents])
     line += lines_before[0] * of_document([each.spans_lines for each in documents])
     first_character = of_document([each.first_character for each in documents])
-    start, stop = (at + (first_character - bounds[number])[owners(offsets)] for at in (start, stop))
-
-    joined = pa.array(normal.points[parsed.stop] > ord(" "))
-    misc = _joined(pc.if_else(joined, "SpaceAfter=No|", ""), "TokenRange=", start, ":", stop)
-    spaced = _joined(forms, pc.if_else(joined, "", " "))
+    shift = (first_character - bounds[number])[owners(offsets)]
+    joined = normal.points[parsed.stop] > ord(" ")
+    tokens = Spans(forms, start, stop, joined, shift)
+    spaced = concatenated(forms, pc.if_else(pa.array(joined), "", " "))
     text = pc.ascii_rtrim_whitespace(pc.binary_join(lists_of(offsets, spaced), ""))
     names = pa.array([one_line(each.id) for each in documents], pa.string()).take(number)
-    sent_id = _joined(pc.replace_substring(names, " ", "_"), "@", start[offsets[:-1]])
+    sent_id = concatenated(
+        pc.replace_substring(names, " ", "_"), "@", (start + shift)[offsets[:-1]]
+    )
     opens = (np.diff(number, prepend=-1) > 0) & (first_character == 0)
-    opening = pc.if_else(pa.array(opens), _joined("# newdoc id = ", names, "\n"), "")
-    over_words = {"form": forms, "deps": repeated("_", len(forms)), "misc": misc}
-    over_words |= {"start_char": pa.array(start), "end_char": pa.array(stop)}
+    opening = pc.if_else(pa.array(opens), concatenated("# newdoc id = ", names, "\n"), "")
     columns = {
         "doc_id": pa.array([each.id for each in documents], pa.string()).take(number),
         "sent_id": sent_id,
         "line": pa.array(line),
-        "comments": _joined(opening, "# sent_id = ", sent_id, "\n# text = ", text),
+        "comments": concatenated(opening, "# sent_id = ", sent_id, "\n# text = ", text),
         "text_columns": repeated(" ".join(CONLLU_COLUMNS), len(number)),
-        **{name: lists_of(offsets, values) for name, values in over_words.items()},
+        **word_columns(tokens, offsets, parsed.splits, written),
     }
     return sentence_table(columns | parsed.columns), number
 
@@ -145,8 +146,3 @@ def _as_written(
     whole = map(spelling, spelt, normal.between(parsed.start[broken], parsed.stop[broken]).tolist())
     mask = np.bincount(broken, minlength=len(forms)) > 0
     return pc.replace_with_mask(forms, mask, pa.array(whole, pa.string())), stop
-
-
-def _joined(*parts: str | Array | pa.Array) -> pa.Array:
-    texts = [pa.array(x).cast(pa.string()) if isinstance(x, np.ndarray) else x for x in parts]
-    return pc.binary_join_element_wise(*texts, "")

@@ -71,6 +71,7 @@ class _Learner(nn.Module):
 
 class FastRecipe(Recipe):
     settings_class: ClassVar[type[FastSettings]] = FastSettings
+    takes = ("analyser",)
 
     def __init__(self, card: Card) -> None:
         super().__init__(card)

@@ -16,7 +16,10 @@ def choose_parser(card: Card, source: str | None, *, force: bool = False) -> Par
     if source:
         parser = Parser.find(source)
     elif trained is None:
-        raise UserError("Raw text needs a parser: give --parser spacy:NAME")
+        raise UserError(
+            "Raw text needs a parser, and this model has no analyser. Give --parser spacy:NAME, "
+            "or train it with --analyser"
+        )
     else:
         try:
             parser = Parser.find(trained.source)
@@ -36,7 +39,11 @@ def choose_parser(card: Card, source: str | None, *, force: bool = False) -> Par
 
 
 def warn_of_other_scheme(card: Card, pipeline: str, relations: Sequence[str]) -> None:
-    if relations and follows_ud(relations) != follows_ud(card.profile.relations):
+    if (
+        not card.analyser_file
+        and relations
+        and follows_ud(relations) != follows_ud(card.profile.relations)
+    ):
         _LOG.warning(
             "Warning: %s labels its trees in another scheme than the model's training data, so "
             "MWEs will be missed. Train a model for it with `vine-ray train --parser`.",

@@ -14,6 +14,7 @@ from vine_ray.features.vector_files import SPACY, spacy_folder
 from vine_ray.features.vector_store import absolute_source
 from vine_ray.formats.documents.passages import Vocabulary
 from vine_ray.formats.documents.prose import Parsed
+from vine_ray.store.profile import UD_RELATIONS
 from vine_ray.systems.spacy import tokens
 from vine_ray.table.words import Words
 
@@ -34,7 +35,10 @@ class Parser(BaseModel):
     def find(cls, source: str) -> "Parser":
         """Identify a pipeline from its files, without loading it."""
         if not source.startswith(SPACY) or source == SPACY:
-            raise UserError(f"A parser is named {SPACY}NAME_OR_FOLDER, not '{source}'")
+            raise UserError(
+                f"A parser is named {SPACY}NAME_OR_FOLDER, not '{source}'. For the built-in one, "
+                "annotate takes --parser builtin, and train takes --analyser MODEL"
+            )
         folder = spacy_folder(source.removeprefix(SPACY))
         try:
             meta = json.loads((folder / "meta.json").read_bytes())
@@ -92,18 +96,13 @@ def _vocabulary(source: str, fingerprint: str) -> Vocabulary:
     nlp, words = _load(source, fingerprint), dict.fromkeys(map(str.lower, strings), 1)
     keys = reversed(getattr(nlp.vocab.vectors, "key2row", {}))  # vectors list common words first
     words |= {nlp.vocab.strings[key].lower(): rank for rank, key in enumerate(keys, 2)}
-    return Vocabulary(words, nlp.Defaults.stop_words)
+    return Vocabulary(lambda word: words.get(word, 0), nlp.Defaults.stop_words.__contains__)
 
 
-_UD_RELATIONS = frozenset(
-    "acl advcl advmod amod appos aux case cc ccomp clf compound conj cop csubj dep det discourse "
-    "dislocated expl fixed flat goeswith iobj list mark nmod nsubj nummod obj obl orphan parataxis "
-    "punct reparandum root vocative xcomp".split()
-)
 _LEAST_UD_SHARE = 0.75
 
 
 def follows_ud(relations: Iterable[str]) -> bool:
     """Whether a set of relations is that of Universal Dependencies, a few old ones aside."""
     names = {relation.partition(":")[0].lower() for relation in relations}
-    return len(names & _UD_RELATIONS) >= _LEAST_UD_SHARE * len(names)
+    return len(names & UD_RELATIONS) >= _LEAST_UD_SHARE * len(names)

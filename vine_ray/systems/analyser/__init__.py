@@ -1,0 +1,1 @@
+"""The built-in analyser: sentences, words, tags, lemmas and trees from plain text."""
