@@ -1,90 +1,29 @@
-"""Rebuild the bundled models: .venv/bin/python scripts/build_models.py [--scores] DATA [NAME...]
-
-DATA holds PARSEME 1.1 as de-ud/, fr/, pl/, pl-ud/ and en/, each with train, dev, test.cupt.gz.
-With --scores, the models stay as they are, and only about.json is written again.
-"""
+"""Rebuild the bundled models: see docs/analyser.md."""
 
 import shutil
-import sys
-import tempfile
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import conllu
+import typer
+from bundled.analysers import build_analyser
+from bundled.credits import ABOUT
+from bundled.spelling import RESPELT, respelt
 
 import vine_ray
 from vine_ray.evaluation.parseme import Seen, Spelling, spans_by_category, spans_of
 from vine_ray.formats.interchange import to_conllu
 from vine_ray.store.bundled import ABOUT_FILE, ALL_CATEGORIES, FOLDER, About
+from vine_ray.store.profile import RENAMED_RELATIONS
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 
 MWE = "parseme:mwe"
-RENAMED = {
-    "dobj": "obj",
-    "nsubjpass": "nsubj:pass",
-    "csubjpass": "csubj:pass",
-    "auxpass": "aux:pass",
-    "neg": "advmod",
-    "name": "flat",
-    "mwe": "fixed",
-}
 ARTICLES = {"m": "dem", "r": "der", "s": "das"}
-VERBAL_ONLY = "Verbal MWEs only, as PARSEME 1.1 defines them."
-ABOUT = {
-    "de": {
-        "title": "German",
-        "training_data": "PARSEME 1.1 German: every training MWE in 67,000 words, brought from UD "
-        "version 1 to version 2 by rule. Tuned on its dev set.",
-        "limits": f"{VERBAL_ONLY} Mostly news, largely parsed by machine, with no XPOS or FEATS "
-        "and few sentences that have no MWE. It expects UD labels, which spaCy's German "
-        "pipelines do not give.",
-        "credit": "MWEs by Timm Lichte and Rafael Ehren, building on Fabienne Cap and Glorianna "
-        "Jagfeld. Parses from German Universal Dependencies and UDPipe.",
-        "licence": "MWE labels CC BY 4.0; parses CC BY-NC-SA 3.0 US",
-        "non_commercial": True,
-    },
-    "fr": {
-        "title": "French",
-        "training_data": "PARSEME French: 113,000 words, a quarter of the 1.1 training text with "
-        "69% as many MWEs, some from a later edition. Tuned on the 1.1 dev set.",
-        "limits": f"{VERBAL_ONLY} The text is lower-cased, has no XPOS or FEATS, and is twice as "
-        "dense in MWEs as ordinary text.",
-        "credit": "MWEs by Marie Candito, Mathieu Constant, Caroline Pasquer, Yannick Parmentier, "
-        "Carlos Ramisch and Jean-Yves Antoine. Parses from French Universal Dependencies and "
-        "Sequoia.",
-        "licence": "MWE labels CC BY 4.0; UD part CC BY-NC-SA 4.0; Sequoia part LGPL-LR",
-        "non_commercial": True,
-    },
-    "pl": {
-        "title": "Polish",
-        "training_data": "PARSEME 1.1 Polish: 220,000 words, parsed by spaCy's pl_core_news_md "
-        "3.8. Tuned on the dev set with its released parses.",
-        "limits": f"{VERBAL_ONLY} The training parses and lemmas are a machine's.",
-        "credit": "MWEs by Agata Savary, on the corpora that PARSEME 1.1 Polish draws from. "
-        "Training parses by Explosion's spaCy.",
-        "licence": "MWE labels CC BY 4.0; text and released parses CC BY-SA 4.0 or GPL 3, "
-        "by sentence",
-        "non_commercial": False,
-    },
-    "en": {
-        "title": "English",
-        "training_data": "PARSEME 1.1 English: 53,000 words with only 331 MWEs. Tuned on held-out "
-        "parts of them.",
-        "limits": f"{VERBAL_ONLY} With so few examples it misses most idioms. It expects UD "
-        "labels, which spaCy's English pipelines do not give.",
-        "credit": "MWEs by Claire Bonial, Kristina Geeraert, John McCrae, Nathan Schneider, "
-        "Clarissa Somers and Abigail Walsh. Parses from English Universal Dependencies.",
-        "licence": "MWE labels CC BY 4.0; UD text and parses CC BY-SA 4.0, and 3.0 for PUD",
-        "non_commercial": False,
-    },
-}
-# The folders that give train, dev and test.
-FOLDERS = {
-    "de": ("de-ud", "de-ud", "de-ud"),
-    "fr": ("fr", "fr", "fr"),
-    "pl": ("pl", "pl-ud", "pl-ud"),
-    "en": ("en", None, "en"),
-}
+# The folders that give train, dev and test, where they are not the language's own.
+FOLDERS = {"de": ("de-ud",) * 3, "pl": ("pl", "pl-ud", "pl-ud"), "en": ("en", None, "en")}
+SETTINGS = {"epochs": 10}  # each sentence comes twice in an epoch
 
 
 def todays_german(sentence, relations):
@@ -105,7 +44,7 @@ def todays_german(sentence, relations):
         if relations and word["deprel"] == "nmod" and governor in ("VERB", "AUX", "ADJ", "ADV"):
             word["deprel"] = "obl"
         elif relations:
-            word["deprel"] = RENAMED.get(word["deprel"], word["deprel"])
+            word["deprel"] = RENAMED_RELATIONS.get(word["deprel"], word["deprel"])
         word["id"], word["head"], word["deps"] = number, numbers[word["head"] or 0], None
     return conllu.TokenList(words)
 
@@ -133,39 +72,46 @@ def recalls(train, gold, predicted):
     return figures
 
 
-def trained(name, train, dev, scratch):
-    if name == "de":
-        train, dev = (
-            modernised(train, scratch / "train.cupt"),
-            modernised(dev, scratch / "dev.cupt"),
-        )
-    shutil.rmtree(FOLDER / name, ignore_errors=True)
-    return vine_ray.train(name, train, dev=dev or (), out=FOLDER)
+def corpora(name, data):
+    folders = zip(FOLDERS.get(name, [name] * 3), ("train", "dev", "test"), strict=True)
+    return [folder and data / folder / f"{part}.cupt.gz" for folder, part in folders]
 
 
-def build(name, data, scratch, only_scores):
-    train, dev, test = (
-        folder and data / folder / f"{part}.cupt.gz"
-        for folder, part in zip(FOLDERS[name], ("train", "dev", "test"), strict=True)
-    )
-    model = vine_ray.load(FOLDER / name) if only_scores else trained(name, train, dev, scratch)
-    predicted = model.annotate_table(test)
+def build_identifier(name, data, work, analyser):
+    train, dev, _ = corpora(name, data)
+    if name in ("de", *RESPELT):
+        mend = modernised if name == "de" else partial(respelt, name, every=1 + (name == "es"))
+        train, dev = mend(train, work / f"{name}-train.cupt"), mend(dev, work / f"{name}-dev.cupt")
+    options = {"dev": dev or (), "analyser": str(analyser), "settings": SETTINGS}
+    vine_ray.train(name, train, out=work / "models", **options)
+    return work / "models" / name
+
+
+def describe(name, data):
+    train, _, test = corpora(name, data)
+    predicted = vine_ray.load(FOLDER / name).annotate_table(test)
     score = vine_ray.evaluate(test, predicted).mwe
     figures = {key: round(getattr(score, key), 4) for key in ("precision", "recall", "f1")}
     figures |= recalls(vine_ray.read(train), vine_ray.read(test), predicted)
     about = About(**ABOUT[name], test_scores={"corpus": f"PARSEME 1.1 {name} test", **figures})
-    (FOLDER / name / ABOUT_FILE).write_text(
-        about.model_dump_json(indent=1) + "\n", encoding="utf-8"
-    )
-    print(f"{name}: dev F={model.card.dev_scores['mwe']['f1']:.4f}, test {score}", flush=True)
-    if name == "de":
-        today = modernised(test, scratch / "test.cupt")
-        score = vine_ray.evaluate(today, model.annotate_table(today)).mwe
-        print(f"de, test brought to today's UD: {score}")
+    text = about.model_dump_json(indent=1) + "\n"
+    (FOLDER / name / ABOUT_FILE).write_text(text, encoding="utf-8")
+    print(f"{name}: test {score}", flush=True)
+
+
+def main(
+    data: Path,
+    names: Annotated[list[str] | None, typer.Argument(help="By default all.")] = None,
+    pipelines: Annotated[Path | None, typer.Option(help="spaCy's, if not installed.")] = None,
+    work: Annotated[Path, typer.Option(help="Keeps what is done, to resume.")] = Path("out/build"),
+):
+    work.mkdir(parents=True, exist_ok=True)
+    for name in names or ABOUT:
+        built = build_identifier(name, data, work, build_analyser(name, data, work, pipelines))
+        shutil.rmtree(FOLDER / name, ignore_errors=True)
+        shutil.copytree(built, FOLDER / name)
+        describe(name, data)
 
 
 if __name__ == "__main__":
-    data, *names = (argument for argument in sys.argv[1:] if argument != "--scores")
-    with tempfile.TemporaryDirectory() as folder:
-        for language in names or FOLDERS:
-            build(language, Path(data), Path(folder), "--scores" in sys.argv)
+    typer.run(main)

@@ -1,4 +1,4 @@
-"""Fuzz the text reader: pip install atheris, then python scripts/fuzz.py -max_total_time=60
+"""Fuzz the text reader: pip install atheris, then python -m scripts.fuzz -max_total_time=60
 
 Kernels run as Python here, so that their branches guide the fuzzer and a bad index raises.
 """
@@ -13,7 +13,7 @@ import atheris
 os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 with atheris.instrument_imports(include=["vine_ray.formats"]):
-    from vine_ray.cli.sample import synthetic_corpus
+    from tests.sample import synthetic_corpus
     from vine_ray.errors import UserError
     from vine_ray.formats.conll.reader import parse_text
     from vine_ray.formats.conll.writer import render_text

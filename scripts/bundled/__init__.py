@@ -1,0 +1,1 @@
+"""What scripts/build_models.py needs to know of each language and its data."""
