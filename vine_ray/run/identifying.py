@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from vine_ray.errors import UserError
 from vine_ray.lexicon.user_list import Entry
-from vine_ray.run.stages import Batch, Stage
+from vine_ray.run.stages import ANALYSIS, Batch, Stage
 from vine_ray.storage.locations import digest
 from vine_ray.store.card import read_types
 from vine_ray.store.language import check_language
@@ -21,8 +21,6 @@ from vine_ray.table.normal import normal
 from vine_ray.table.schema import with_columns
 from vine_ray.table.words import Words
 from vine_ray.trees.heads import check_heads
-
-_ANALYSIS = ("form", "lemma", "upos", "xpos", "feats", "head", "deprel")
 
 
 class OpenModel:
@@ -58,7 +56,7 @@ class OpenModel:
 class CheckFit(Stage):
     """Refuses a corpus on which the model would give nonsense, and counts its lesser faults."""
 
-    reads, may_refuse = _ANALYSIS, True
+    reads, may_refuse = ANALYSIS, True
 
     def __init__(self, opened: OpenModel, *, force: bool) -> None:
         self._profile, self._needs_parse = opened.card.profile, opened.model.needs_parse
@@ -87,7 +85,7 @@ class CheckFit(Stage):
 
 
 class _ModelStage(Stage):
-    reads = _ANALYSIS
+    reads = ANALYSIS
 
     def __init__(self, opened: OpenModel) -> None:
         self._opened, model = opened, opened.model

@@ -9,20 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, group_offsets, offsets_of, owners
-from vine_ray.run.stages import Batch, Stage
+from vine_ray.run.stages import ANALYSIS, Batch, Stage
 from vine_ray.store.profile import RENAMED_RELATIONS, UD_RELATIONS, Profile
 from vine_ray.systems.analyser.analyser import Analyser
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.schema import SCHEMA, column_of, lengths_of, lists_of, mask_of, with_columns
 from vine_ray.table.words import BLANK, Words
 
-_ANALYSIS = ("form", "lemma", "upos", "xpos", "feats", "head", "deprel")
 _GIVEN = "_given_"  # before the name of each of the user's columns, while it is set aside
 _TOKEN = "_token"  # for each word of an analysed sentence, its position among the user's words
 
 
 class Analyse(Stage):
-    reads = writes = _ANALYSIS
+    reads = writes = ANALYSIS
 
     def __init__(self, analyser: Analyser, profile: Profile, *, force: bool) -> None:
         self._analyser, self._force, self._tags = analyser, force, set(profile.upos)
@@ -42,10 +41,10 @@ class Analyse(Stage):
             self._analysed(piece.words, may_split=~piece.words.unparsed)
             for piece in chosen.slices(self._analyser.part_words)
         ]
-        given = {_GIVEN + name: column_of(table, name) for name in _ANALYSIS}
+        given = {_GIVEN + name: column_of(table, name) for name in ANALYSIS}
         place = pa.array(np.cumsum(rows) - 1, mask=~rows)
         own = pa.concat_tables(found).combine_chunks().take(place)
-        columns = {name: _either(rows, own, table, name) for name in _ANALYSIS}
+        columns = {name: _either(rows, own, table, name) for name in ANALYSIS}
         return with_columns(table, **columns, **given, **{_TOKEN: column_of(own, _TOKEN)})
 
     def _analysed(self, tokens: Words, may_split: Array) -> pa.Table:
@@ -84,14 +83,14 @@ class Analyse(Stage):
 
 
 class Restore(Stage):
-    reads = writes = (*_ANALYSIS, "mwes")
+    reads = writes = (*ANALYSIS, "mwes")
 
     def __call__(self, batch: Batch) -> pa.Table:
         own = batch.table
         if _TOKEN not in own.column_names:
             return own
-        aside = [_GIVEN + name for name in _ANALYSIS]
-        given = {name: column_of(own, _GIVEN + name) for name in _ANALYSIS}
+        aside = [_GIVEN + name for name in ANALYSIS]
+        given = {name: column_of(own, _GIVEN + name) for name in ANALYSIS}
         table = with_columns(own.drop_columns([*aside, _TOKEN]), **given)
         words = Words(table)
         columns = {"mwes": _on_given_words(batch, words)}

@@ -6,14 +6,14 @@ import pyarrow as pa
 
 from vine_ray.formats.documents.prose import TextParser, parse_documents
 from vine_ray.formats.documents.table import is_documents
-from vine_ray.run.stages import Batch, Stage
+from vine_ray.run.stages import ANALYSIS, Batch, Stage
 from vine_ray.table.schema import concatenate
 from vine_ray.trees.analysis import with_new_parse
 
 
 class Parse(Stage):
     reads = ("text", "form")
-    writes = ("form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps")
+    writes = (*ANALYSIS, "deps")
 
     def __init__(self, parser: TextParser, *, corpora: bool) -> None:
         self._parser, self._corpora, self.thread_safe = parser, corpora, parser.thread_safe

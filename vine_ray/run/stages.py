@@ -23,6 +23,7 @@ from vine_ray.threads import useful_threads
 from vine_ray.trees.forest import Forest, build_forest
 
 PART_WORDS = 400_000  # as text, under the 32 MB that glibc will reuse
+ANALYSIS = ("form", "lemma", "upos", "xpos", "feats", "head", "deprel")
 
 
 @dataclass

@@ -119,7 +119,7 @@ class Plan:
 
         self.train, self.dev = read_again(self.train), self.dev and read_again(self.dev)
         self._analyser = tensor_bytes(saved.analyser)
-        return {"analyser_file": _ANALYSER_FILE.format(checksum(self._analyser)[:16])}
+        return {"analyser_file": _named(_ANALYSER_FILE, self._analyser)}
 
     def _existing_card(self) -> Card | None:
         if not (self.folder / CARD_FILE).exists():
@@ -154,7 +154,7 @@ class Plan:
         return prepared
 
     def _write(self, pattern: str, data: bytes) -> str:
-        name = pattern.format(checksum(data)[:16])
+        name = _named(pattern, data)
         (self.folder / name).write(data)
         self.card.checksums[name] = checksum(data)
         return name
@@ -194,6 +194,10 @@ def train_here(language: Language, models: Location) -> Card:
     for cell in plan.missing_cells():
         train_cell(plan, cell, min(local_cpus(), MOST_CORES))
     return plan.finish()
+
+
+def _named(pattern: str, data: bytes) -> str:
+    return pattern.format(checksum(data)[:16])
 
 
 def _check_options(language: Language, kind: type[Recipe]) -> None:
