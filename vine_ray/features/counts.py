@@ -10,6 +10,7 @@ import numpy as np
 from vine_ray.arrays import Array
 from vine_ray.features.hashing import distinct_pairs
 
+UNKNOWN = -1  # the label of an event that is counted neither way
 _LEVEL_BITS = 3
 RATES = 1 << 2 * _LEVEL_BITS  # the pairs of levels
 _POSITIVE_LEVELS = np.array([0, 1, 2, 3, 5, 9, 20, 60])
@@ -53,14 +54,15 @@ def count_events(
     """The keys worth keeping, their codes, and each event's code without its own sentence.
 
     The last is for training, where a model would otherwise learn that every MWE has been seen
-    before. `keys` and `labels` (0, or a category + 1) are [views, events]. A key with no positives
-    needs `least_negatives`. The events of a sentence's `readings` count once.
+    before. `keys` and `labels` (0, a category + 1, or UNKNOWN) are [views, events]. A key with no
+    positives needs `least_negatives`. The events of a sentence's `readings` count once.
     """
     width = int(labels.max(initial=1)) + 1
     label = np.broadcast_to(labels, keys.shape).ravel()
 
     def counted(rows: Array, size: int) -> Array:
-        return np.bincount(rows * width + label, minlength=size * width).reshape(size, width)
+        cells = (rows * width + label)[label != UNKNOWN]
+        return np.bincount(cells, minlength=size * width).reshape(size, width)
 
     def coded(counts: Array) -> Array:
         counts = -(-counts // readings)  # rounded up

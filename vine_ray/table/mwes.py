@@ -10,6 +10,9 @@ import pyarrow as pa
 from vine_ray.arrays import Array, group_offsets, offsets_of, owners, select_groups
 from vine_ray.table.schema import MWE, column_of, filled, lengths_of, lists_of, with_columns
 
+VERBAL = "verbal"  # stands for all of these, from every edition of PARSEME and from STREUSLE
+_VERBAL_CATEGORIES = "vid lvc irv vpc ivpc iav mvc ls id ireflv oth v".split()
+
 
 @dataclass(frozen=True)
 class Mwes:
@@ -150,4 +153,10 @@ def with_mwes(table: pa.Table, column: pa.Array) -> pa.Table:
 
 def category_matches(category: str, wanted: Iterable[str]) -> bool:
     """Whether a user's names cover a category: `LVC` covers `LVC.full` and `LVC.cause`."""
-    return any(f"{category}.".lower().startswith(f"{name}.".lower()) for name in wanted)
+    names = [name.lower() for name in wanted]
+    names += _VERBAL_CATEGORIES * (VERBAL in names)
+    return any(f"{category}.".lower().startswith(f"{name}.") for name in names)
+
+
+def is_verbal(category: str) -> bool:
+    return category_matches(category, [VERBAL])

@@ -14,6 +14,7 @@ from vine_ray.table.normal import normal, normal_strings
 from vine_ray.table.schema import column_of, filled, lengths_of, mask_of, without_words
 
 BLANK = ("_", "")
+VERB_TAGS = ("VERB", "AUX")
 TAG_CASE = {"upos": str.upper, "deprel": str.lower}
 
 

@@ -15,9 +15,9 @@ from vine_ray.formats.conll.codes import UNLABELLED
 from vine_ray.formats.reading import read_corpus
 from vine_ray.storage.locations import without_secrets
 from vine_ray.systems.spacy.pipeline import Parser
-from vine_ray.table.mwes import Mwes
-from vine_ray.table.schema import mask_of
-from vine_ray.table.words import Words
+from vine_ray.table.mwes import Mwes, is_verbal
+from vine_ray.table.schema import column_of, mask_of
+from vine_ray.table.words import Strings, Words
 from vine_ray.trees.analysis import with_new_parse
 from vine_ray.trees.forest import build_forest
 
@@ -78,6 +78,21 @@ class Labelled:
         """For each sentence, the position of its first reading."""
         return np.tile(np.arange(len(self.table) // self.readings), self.readings)
 
+    @cached_property
+    def verbal_only(self) -> np.ndarray:
+        """The sentences that say nothing of non-verbal MWEs, since their file labels none."""
+        other = np.array([not is_verbal(name) for name in self.mwes.categories], bool)
+        if not other.any():
+            return np.zeros(len(self.table), bool)
+        source = Strings.of(column_of(self.table, "source")).codes
+        of_mwes = source[self.words.sentence[self.mwes.first_words]]
+        return np.isin(source, np.setdiff1d(of_mwes, of_mwes[other[self.mwes.category]]))
+
+    def is_judged(self, mwes: Mwes) -> np.ndarray:
+        """Whether the labels tell if each of these is right."""
+        verbal = np.array([*map(is_verbal, mwes.categories)], bool)
+        return verbal[mwes.category] | ~self.verbal_only[self.words.sentence[mwes.first_words]]
+
     def select(self, sentences: np.ndarray) -> "Labelled":
         """The sentences under a mask."""
         return Labelled(self.table.filter(pa.array(sentences)))
@@ -87,7 +102,7 @@ class Labelled:
         """The same for the same words, parses and labels, whatever files they came from."""
         columns = [self.words[n] for n in ("form", "lemma", "upos", "xpos", "feats", "deprel")]
         arrays = [hash_strings(column.values)[column.codes] for column in columns]
-        arrays += [self.words.offsets, self.words.head_ids]
+        arrays += [self.words.offsets, self.words.head_ids, np.flatnonzero(self.verbal_only)]
         contents = hashlib.sha256(repr(sorted(self.mwes.spans())).encode())
         for array in arrays:
             contents.update(array.data)

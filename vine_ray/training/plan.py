@@ -171,7 +171,7 @@ class Plan:
             gold = result.sentences.mwes
             if card.categories != self.train.mwes.categories:
                 gold = gold.in_categories(card.categories)
-            found = result.found.distinct()
+            found = result.found.take(result.sentences.is_judged(result.found)).distinct()
             scores = (
                 _dev_scores(result.sentences, gold, found, result.seen) if card.categories else {}
             )

@@ -66,7 +66,7 @@ class EncoderScorers(nn.Module):
     spread: Tensor
 
     def __init__(
-        self, encoder: Encoder, settings: AccurateSettings, features: int, categories: int
+        self, encoder: Encoder, settings: AccurateSettings, features: int, categories: tuple[str, ...]
     ) -> None:
         super().__init__()
         wider = settings.of_encoder_scorers()
@@ -119,7 +119,7 @@ class AccurateModel(FastModel):
             raise UserError(
                 f"'{settings.encoder}' is not the encoder that the model was trained on"
             )
-        scorers = EncoderScorers(encoder, settings, self._features, len(self.card.categories))
+        scorers = EncoderScorers(encoder, settings, self._features, self.card.categories)
         weights = {k: torch.tensor(v) for k, v in self._weights.items() if k not in _NOT_WEIGHTS}
         try:
             scorers.load_state_dict(weights)

@@ -82,7 +82,7 @@ class AccurateRecipe(FastRecipe):
             learnt &= ~self.left_out(cell.seed)
         windows = encoder.windows(Words(examples.table), np.flatnonzero(learnt))
         cache = _lower_layers(encoder, windows)
-        scorers = EncoderScorers(encoder, settings, examples.features, len(cell.categories))
+        scorers = EncoderScorers(encoder, settings, examples.features, cell.categories)
         sample = cache[np.flatnonzero(windows.word >= 0)[:: len(cache) // 20_000 + 1]].float()
         scorers.centre, scorers.spread = sample.mean(0), sample.std(0, correction=0).clamp(min=1e-3)
         scorers.top.to(encoder.device)

@@ -36,12 +36,15 @@ class CandidateSet:
     dense: tuple[Array, Array] | None
     mwes: Mwes  # by position in the corpus
     mwe_sentences: Array
+    verbal_only: Array  # whether each word's sentence says nothing of non-verbal MWEs
 
     @classmethod
     def of(cls, corpus: Labelled, found: Candidates, vectors: Vectors | None) -> "CandidateSet":
         dense = dense_inputs(corpus.words, found.words, vectors) if vectors else None
         sentences = corpus.words.sentence[corpus.mwes.first_words]
-        return cls(found.words, found.forest, found.cut, found.rows, dense, corpus.mwes, sentences)
+        verbal_only = corpus.verbal_only[corpus.words.sentence[found.words]]
+        arrays = found.words, found.forest, found.cut, found.rows
+        return cls(*arrays, dense, corpus.mwes, sentences, verbal_only)
 
     def gold(self, categories: tuple[str, ...]) -> Array:
         """Compound labels. Only in training are all the words of gold MWEs candidates."""
@@ -57,14 +60,18 @@ class CandidateSet:
         rows: Array,
         inputs: torch.Tensor | None = None,
     ) -> torch.Tensor:
-        """For a selection of sentences. `inputs` take the place of word vectors."""
+        """For a selection of sentences. `inputs` take the place of word vectors.
+
+        A category that a sentence says nothing of is ruled out there, so it teaches nothing.
+        """
         if inputs is None and self.dense is not None:
             vectors = torch.from_numpy(self.dense[0][self.dense[1][words]])
             inputs = dropout(vectors, _VECTOR_DROPOUT * network.training)
         dense = None if network.dense is None else network.dense(inputs)
         scores = network(*bags_of(rows), forest.head, dense)
-        barred = torch.from_numpy(self.cut[words][:, None, None] & (np.arange(crf.SCORES) > 0))
-        return scores.masked_fill(barred, crf.IMPOSSIBLE)
+        unknown = self.verbal_only[words][:, None] & ~network.is_verbal
+        cut = self.cut[words][:, None, None] & (np.arange(crf.SCORES) > 0)
+        return scores.masked_fill(torch.from_numpy(cut | unknown[:, :, None]), crf.IMPOSSIBLE)
 
     def f1(
         self, scores: Array, sentences: Array, categories: tuple[str, ...]

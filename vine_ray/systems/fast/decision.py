@@ -39,7 +39,8 @@ def tune_decision(
     outcomes = []
     for offset in _OFFSETS:
         proposals = model.propose(corpus.words, corpus.forest, candidates, scores, offset)
-        proposals = proposals.take(np.flatnonzero(in_judged[proposals.mwes.first_words]))
+        wanted = in_judged[proposals.mwes.first_words] & corpus.is_judged(proposals.mwes)
+        proposals = proposals.take(np.flatnonzero(wanted))
         found = position.rows(proposals.mwes.span_keys())
         right = found != ABSENT
         if is_training_set:  # a gold MWE must not vouch for its own pattern

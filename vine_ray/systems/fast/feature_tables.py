@@ -7,7 +7,7 @@ import numpy as np
 
 from vine_ray.arrays import Array, kernel, offsets_of
 from vine_ray.features.attributes import Attribute, word_attributes
-from vine_ray.features.counts import count_events
+from vine_ray.features.counts import UNKNOWN, count_events
 from vine_ray.features.hashing import ABSENT, Index, Lookup
 from vine_ray.lexicon.matcher import Matches, rarest_first
 from vine_ray.store.card import pack_json
@@ -15,6 +15,8 @@ from vine_ray.systems.fast.candidates import Candidates, Featuriser
 from vine_ray.systems.fast.match_features import match_labels, span_patterns
 from vine_ray.systems.fast.model import FastSettings
 from vine_ray.systems.fast.templates import current_templates
+from vine_ray.table.mwes import is_verbal
+from vine_ray.table.words import VERB_TAGS
 from vine_ray.training.data import Labelled
 from vine_ray.trees.encoding import ARC, NODE, encode_extended
 from vine_ray.trees.forest import ROOT
@@ -36,8 +38,14 @@ class LearningFeaturiser(Featuriser):
         mwes, self._alone = train.mwes, np.zeros(len(labels), np.int64)
         single = np.diff(mwes.offsets) == 1
         self._alone[mwes.first_words[single]] = mwes.category[single] + 1
+        self._in_doubt = train.verbal_only[train.words.sentence]
+        self._is_verb = np.append(train.words["upos"].among(VERB_TAGS), False)
 
-    def _learn(self, name: str, keys: Array, labels: Array, words: Array, least: int) -> Array:
+    def _learn(
+        self, name: str, keys: Array, labels: Array, words: Array, verbal: Array, least: int
+    ) -> Array:
+        """An event that is not `verbal` is no negative where only verbal MWEs are labelled."""
+        labels = np.where((labels == 0) & self._in_doubt[words] & ~verbal, UNKNOWN, labels)
         sentence = self._train.original[self._train.words.sentence[words]]
         kept, codes, elsewhere = count_events(keys, labels, sentence, least, self._train.readings)
         self.tables |= {f"{name}_keys": kept, f"{name}_codes": codes.astype(np.uint16)}
@@ -45,15 +53,22 @@ class LearningFeaturiser(Featuriser):
 
     def _word_counts(self, lemma: Attribute) -> Attribute:
         words = np.arange(len(lemma[0]), dtype=np.int32)
-        return words, self._learn("word", lemma[1][lemma[0]], self._node, words, 2)
+        keys = lemma[1][lemma[0]]
+        return words, self._learn("word", keys, self._node, words, self._near_verb(words), 2)
 
     def _match_counts(self, matches: Matches, views: Array) -> Array:
         labels = match_labels(matches, self._train.mwes)
-        return self._learn("match", views, labels, matches.words[matches.offsets[:-1]], 1)
+        mwes = self._train.mwes
+        verbal = np.array([False, *map(is_verbal, mwes.categories)])[labels]
+        verbal = np.isin(matches.entry, matches.entry[verbal])
+        return self._learn("match", views, labels, matches.words[matches.offsets[:-1]], verbal, 1)
 
     def _arc_counts(self, keys: Array, words: Array) -> Array:
         labels = np.vstack([*[self._arc[words]] * (len(keys) - 1), self._alone[words]])
-        return self._learn("arc", keys, labels, words, 2)
+        return self._learn("arc", keys, labels, words, self._near_verb(words), 2)
+
+    def _near_verb(self, words: Array) -> Array:
+        return np.asarray(self._is_verb[words] | self._is_verb[self._train.forest.head[words]])
 
     def _gate(self, blocks: Iterable[Array]) -> Array:
         """Logistic regression for "this arc is labelled, or this word is an MWE by itself"."""
@@ -62,6 +77,7 @@ class LearningFeaturiser(Featuriser):
         known = _frequent(keys, 3 * self._train.readings, _GATE_FEATURES)
         rows = np.ascontiguousarray(Index.of(known).rows(keys).T)
         order = np.random.default_rng(0).permutation(len(rows))
+        order = order[(wanted | ~self._in_doubt | self._near_verb(np.arange(len(rows))))[order]]
         prior = np.log((wanted.sum() + 1) / ((~wanted).sum() + 1))
         weights = _adagrad(rows, wanted, order, len(known), prior)
         chance = self._settings.gate

@@ -10,12 +10,16 @@ from vine_ray.features.layers import dropout, project, sum_rows
 from vine_ray.store.card import Tensors
 from vine_ray.systems.fast.model import FastSettings
 from vine_ray.systems.fast.scorer import CHILD_SHARE
+from vine_ray.table.mwes import is_verbal
 from vine_ray.trees.crf import SCORES
 
 
 class FastNetwork(nn.Module):
-    def __init__(self, settings: FastSettings, features: int, dense: int, categories: int) -> None:
+    def __init__(
+        self, settings: FastSettings, features: int, dense: int, names: tuple[str, ...]
+    ) -> None:
         super().__init__()
+        self.is_verbal, categories = np.array([*map(is_verbal, names)], bool), len(names)
         size, self.dropout, self.categories = settings.hidden, settings.dropout, categories
         self.context = settings.context
         self.table = nn.Parameter(0.03 * torch.randn(features + 2, size))

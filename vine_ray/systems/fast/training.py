@@ -127,7 +127,7 @@ class FastRecipe(Recipe):
         with seeded(cell.seed):
             dense = train.dense[0].shape[1] if train.dense else 0
             learner = _Learner(
-                FastNetwork(settings, examples.features, dense, len(cell.categories))
+                FastNetwork(settings, examples.features, dense, cell.categories)
             )
             run_epochs(
                 learner,
