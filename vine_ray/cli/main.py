@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import typer
 
-from vine_ray.cli import corpus, demo, evaluate, explore, models, train
+from vine_ray.cli import corpus, demo, evaluate, explore, models, report, train
 
 app = typer.Typer(
     help="Find multiword expressions in text.",
@@ -27,7 +27,7 @@ app.command()(corpus.convert)
 app.command()(evaluate.evaluate)
 app.command()(explore.lexicon)
 app.command()(explore.search)
-app.command()(explore.report)
+app.command()(report.report)
 app.command()(models.models)
 app.add_typer(train.vectors_app, name="vectors")
 

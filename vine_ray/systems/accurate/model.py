@@ -66,7 +66,11 @@ class EncoderScorers(nn.Module):
     spread: Tensor
 
     def __init__(
-        self, encoder: Encoder, settings: AccurateSettings, features: int, categories: tuple[str, ...]
+        self,
+        encoder: Encoder,
+        settings: AccurateSettings,
+        features: int,
+        categories: tuple[str, ...],
     ) -> None:
         super().__init__()
         wider = settings.of_encoder_scorers()

@@ -126,9 +126,7 @@ class FastRecipe(Recipe):
 
         with seeded(cell.seed):
             dense = train.dense[0].shape[1] if train.dense else 0
-            learner = _Learner(
-                FastNetwork(settings, examples.features, dense, cell.categories)
-            )
+            learner = _Learner(FastNetwork(settings, examples.features, dense, cell.categories))
             run_epochs(
                 learner,
                 torch.optim.AdamW(learner.network.parameters(), weight_decay=0.1, fused=True),

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from vine_ray.explore.lexicon import lexicon
 from vine_ray.explore.occurrences import type_keys
-from vine_ray.explore.page_sentences import Record, clipped, mwes_by_sentence, sentence_records
 from vine_ray.explore.provenance import Provenance
+from vine_ray.explore.report.sentences import Record, clipped, mwes_by_sentence, sentence_records
 from vine_ray.explore.type_counts import TypeCounts, first_of_each, summed
 from vine_ray.table.schema import column_of
 

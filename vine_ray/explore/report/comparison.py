@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.evaluation.parseme import Seen, evaluate_tables, spans_of
-from vine_ray.explore.page_sentences import Record, clipped, mwes_by_sentence, sentence_records
+from vine_ray.explore.report.sentences import Record, clipped, mwes_by_sentence, sentence_records
 from vine_ray.explore.type_counts import SHOWN_COLUMNS, shuffled
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
