@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.explore.occurrences import lemma_keys
+from vine_ray.explore.naming.names import named
 from vine_ray.explore.provenance import Provenance
-from vine_ray.explore.type_counts import SEPARATOR, TypeCounts, first_of_each, summed
+from vine_ray.explore.tables import first_of_each, summed
+from vine_ray.explore.type_counts import TypeCounts
 from vine_ray.table.schema import column_of
 
 VARIANTS = 10
@@ -14,6 +15,8 @@ VARIANTS = 10
 
 def lexicon(counts: TypeCounts, model: Provenance | None, min_frequency: int = 1) -> pa.Table:
     """A row for each type, the most frequent first."""
+    counts = named(counts, model)[0] if counts.names is None else counts
+    assert counts.names is not None
     spellings = counts.spellings
     spellings = spellings.append_column(
         "gaps", pc.if_else(spellings["has_gap"], spellings["frequency"], 0)
@@ -28,45 +31,32 @@ def lexicon(counts: TypeCounts, model: Provenance | None, min_frequency: int = 1
         rows = pc.index_in(column_of(types, "type"), column_of(grouped, "type"))
         return column_of(grouped, f"{name}_{function}").take(rows)
 
-    def commonest(name: str, count: int) -> pa.Array:
-        totals = summed(spellings, ["type", name], ["frequency"])
-        order = [("frequency", "descending"), (name, "ascending")]
-        return by_type(first_of_each(totals, "type", order, count), name, "list")
-
-    frequency = np.asarray(types["frequency"])
-    lemmas = pc.split_pattern(commonest("lemmas", 1).flatten(), SEPARATOR)
-    inner = by_type(counts.inner_documents, "documents", "sum").fill_null(0)
+    keys, frequency = column_of(types, "type"), np.asarray(types["frequency"])
+    names = counts.names.take(pc.index_in(keys, column_of(counts.names, "type")))
+    variants = summed(spellings, ["type", "variant"], ["frequency"])
+    order = [("frequency", "descending"), ("variant", "ascending")]
     scored = np.asarray(types["probability_count"])
     probability = np.asarray(types["probability_sum"]) / np.maximum(scored, 1)
-    known, recall = _coverage(lemmas, types["category"].to_pylist(), model)
+    kinds = list(zip(names["in_training"].to_pylist(), types["category"].to_pylist(), strict=True))
+    recall = {kind: model.recall(*kind)[0] if model else None for kind in set(kinds)}
     return pa.table(
         {
-            "lemmas": lemmas,
-            "head": commonest("head", 1).flatten(),
+            "citation": names["citation"],
+            "lemmas": names["lemmas"],
+            "head": names["head"],
             "category": types["category"],
             "frequency": frequency,
             "per_million_words": frequency * 1e6 / max(counts.words, 1),
-            "documents": pc.add(
-                inner, by_type(counts.edge_documents, "document", "count").fill_null(0)
-            ),
+            "documents": np.bincount(counts.documents.uses_of(keys)[0], minlength=len(keys)),
             "mean_probability": pa.array(probability, mask=scored == 0),
-            "variant_count": by_type(spellings, "variant", "count_distinct"),
-            "variants": commonest("variant", VARIANTS),
+            "variant_count": by_type(variants, "variant", "count"),
+            "variants": by_type(
+                first_of_each(variants, "type", order, VARIANTS), "variant", "list"
+            ),
             "share_discontinuous": np.asarray(types["gaps"]) / frequency,
             "examples": by_type(counts.examples, "example", "list"),
-            "in_training": known,
-            "model_recall": recall,
+            "in_training": names["in_training"],
+            "model_recall": pa.array([recall[kind] for kind in kinds], pa.float64()),
+            "known_from": names["known_from"],
         }
     )
-
-
-def _coverage(
-    lemmas: pa.Array, categories: list[str], model: Provenance | None
-) -> tuple[pa.Array, pa.Array]:
-    """Whether training had each type, and the test recall of such types in its category."""
-    if model is None:
-        return pa.nulls(len(lemmas), pa.bool_()), pa.nulls(len(lemmas), pa.float64())
-    known = pc.is_in(lemma_keys(lemmas), model.trained_keys)
-    kinds = list(zip(known.to_pylist(), categories, strict=True))
-    recall = {kind: model.recall(*kind)[0] for kind in set(kinds)}
-    return known, pa.array([recall[kind] for kind in kinds], pa.float64())

@@ -1,7 +1,8 @@
 """The MWEs in annotated output, whether it has a row for each sentence or for each MWE."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,19 +11,21 @@ import pyarrow.compute as pc
 from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.errors import UserError
 from vine_ray.formats.files import parquet_at
-from vine_ray.formats.mwe_rows import mwe_rows
+from vine_ray.formats.mwe_rows import CHARACTERS, mwe_rows
 from vine_ray.formats.parquet import WORDS_KEY
 from vine_ray.formats.parts import Feed, Part, Reader
 from vine_ray.storage.failures import reading
 from vine_ray.table.mwes import category_matches
 from vine_ray.table.normal import normal_strings
-from vine_ray.table.schema import column_of, lengths_of, lists_of, mask_of
+from vine_ray.table.schema import NAMES, column_of, lengths_of, lists_of, mask_of, repeated
 from vine_ray.table.words import Strings, Words, lemmas_or_forms
 
 GAP = "…"
 _PART_WORDS = 500_000
 _MWE_COLUMNS = {"source", "doc_id", "sent_id", "line", "words", "forms", "lemmas", "head"}
 _MWE_COLUMNS |= {"category", "probability"}
+# These take most of the time that reading Parquet does.
+UNUSED = ("xpos", "deps", "comments", "other_fields", "head_text", "mwe_text", *CHARACTERS)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,10 @@ class Selection:
             chosen = [name for name in names if category_matches(name, self.categories)]
             wanted &= mask_of(pc.is_in(rows["category"], pa.array(chosen, pa.string())))
         return wanted
+
+    def of(self, found: "Occurrences") -> "Occurrences":
+        wanted = self.mask(found.rows)
+        return found if wanted.all() else found.where(wanted)
 
 
 @dataclass(frozen=True)
@@ -61,12 +68,73 @@ class Occurrences:
         sentence = None if self.sentence is None else self.sentence[wanted]
         return replace(self, rows=self.rows.filter(pa.array(wanted)), sentence=sentence)
 
+    @cached_property
+    def positions(self) -> Array:
+        """Of each MWE's words, among all the words of `sentences`."""
+        assert self.sentences is not None and self.sentence is not None
+        ids, first = column_of(self.rows, "words"), offsets_of(lengths_of(self.sentences["form"]))
+        return first[self.sentence].repeat(lengths_of(ids)) + np.asarray(ids.flatten()) - 1
+
+    def of_words(self, name: str) -> pa.Array:
+        """A column's value for each MWE's words. It is blank if the output holds only MWEs."""
+        if self.sentences is None:
+            count = int(lengths_of(self.rows["words"]).sum())
+            return pa.nulls(count, pa.int32()) if name == "head" else repeated("_", count)
+        return column_of(self.sentences, name).flatten().take(self.positions)
+
+
+def multiword_tokens(
+    sentences: pa.Table, starts: Array | None = None
+) -> tuple[Array, Array, pa.Array]:
+    """The first word, the number of words and the text of each, or of those with these starts."""
+    lines, offsets = column_of(sentences, "extra_lines"), offsets_of(lengths_of(sentences["form"]))
+    flat, sentence = lines.flatten(), owners(offsets_of(lengths_of(lines)))
+    after = np.asarray(flat.field("after").fill_null(0), np.int64)
+    at = np.arange(len(flat))
+    if starts is not None:
+        at = at[np.isin(offsets[sentence] + after, starts)]
+    pattern = r"^\d+-(?P<last>\d{1,9})\t(?P<form>[^\t]*)"
+    ranges = pc.extract_regex(flat.field("line").take(at), pattern)
+    at, ranges = at[mask_of(ranges.is_valid())], ranges.drop_null()
+    last = np.minimum(ranges.field("last").cast(pa.int64()), np.diff(offsets)[sentence[at]])
+    sound = (after[at] >= 0) & (last > after[at])
+    first, size = offsets[sentence[at]] + after[at], last - after[at]
+    return first[sound], size[sound], ranges.field("form").filter(pa.array(sound))
+
+
+def user_fields(sentences: pa.Table) -> pa.Table:
+    """The columns that came with the user's documents."""
+    return sentences.select([n for n in sentences.column_names if n not in (*NAMES, *CHARACTERS)])
+
 
 def no_labels() -> UserError:
     return UserError("The input has no MWE labels. Run `vine-ray annotate` on it first")
 
 
+@dataclass(frozen=True)
 class _OutputReader(Reader):
+    unused: Collection[str] = ()  # columns that need not be read
+
+    def _read(self, part: Part) -> pa.Table:
+        location = part.source.location
+        if self.unused and part.data is None and location.extension == "parquet":
+            with parquet_at(location, part.stored) as file:
+                names = file.schema_arrow.names
+                if "text_columns" in names and file.metadata.num_rows:  # our own sentence table
+                    # A part that has not been read is a run of whole row groups.
+                    sizes = [
+                        file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)
+                    ]
+                    starts = offsets_of(sizes)
+                    columns = [name for name in names if name not in self.unused]
+                    groups = [
+                        file.read_row_group(group, columns, use_threads=False)
+                        for group, size in enumerate(sizes)
+                        if size and part.start <= starts[group] < (part.stop or starts[-1])
+                    ]
+                    part = replace(part, data=pa.concat_tables(groups).combine_chunks())
+        return super()._read(part)
+
     def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
         return rows if _is_mwe_rows(rows) else super().from_rows(rows, source, name, first_row)
 
@@ -78,11 +146,12 @@ def _is_mwe_rows(table: pa.Table) -> bool:
     return "form" not in table.column_names and set(table.column_names) >= _MWE_COLUMNS
 
 
-def read_occurrences(work: Part | Feed) -> Iterator[Occurrences]:
+def read_occurrences(work: Part | Feed, unused: Collection[str] = ()) -> Iterator[Occurrences]:
+    """The `unused` columns of the sentences may come blank."""
     location = work.source.location
     with reading(location):
         for part in READER.parts_of(work):
-            table = READER.read(part)
+            table = replace(READER, unused=unused).read(part)
             if not _is_mwe_rows(table):
                 yield Occurrences.of(table)
                 continue

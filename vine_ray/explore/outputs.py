@@ -30,8 +30,6 @@ def make_lexicon(
         target = OneFile(out, sources, {})
     provenance = Provenance.find(model, sources)
     counts = count_types(sources, selection, driver)
-    if provenance:
-        counts = counts.with_usual_lemmas(provenance.card.profile)[0]
     types = lexicon(counts, provenance, min_frequency)
     if out:
         with target.writing({"words": counts.words, "types": len(types)}) as stream:

@@ -2,10 +2,10 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -23,10 +23,19 @@ from vine_ray.threads import in_parallel
 _LOG = logging.getLogger(__name__)
 
 
+TRAINING = "training"
+
+
+class Known(NamedTuple):
+    category: str
+    citation: str | None
+    sources: list[str]
+
+
 @dataclass(frozen=True)
 class Provenance:
     card: Card
-    trained_keys: pa.Array
+    known: dict[str, list[Known]]  # by `lemma_keys`
     test_scores: HeldOutScores | None  # the card's dev scores will not do: they were tuned on
 
     @classmethod
@@ -50,13 +59,32 @@ class Provenance:
     def _read(cls, folder: Location) -> "Provenance":
         card = read_card(folder)
         try:
-            lemmas = [lemmas for _, lemmas, _ in read_types(folder, card)]
+            types = read_types(folder, card)
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise UserError(f"{folder / card.types_file} is damaged: {error}") from None
         about = read_about(folder)
-        return cls(
-            card, lemma_keys(pa.array(lemmas, STRINGS)), about.test_scores if about else None
-        )
+        known: dict[str, list[Known]] = {}
+        keys = lemma_keys(pa.array([lemmas for _, lemmas, _ in types], STRINGS)).to_pylist()
+        for key, (category, _, _) in zip(keys, types, strict=True):
+            known.setdefault(key, []).append(Known(category, None, [TRAINING]))
+        return cls(card, known, about.test_scores if about else None)
+
+    @property
+    def categories_and_keys(self) -> list[tuple[str, str]]:
+        return [(each.category, key) for key, entries in self.known.items() for each in entries]
+
+    def _entries(self, keys: Iterable[str]) -> list[Known]:
+        return [each for key in keys for each in self.known.get(key, ())]
+
+    def citation(self, category: str, keys: Iterable[str]) -> str | None:
+        """How a dictionary writes the expression that has any of these spellings."""
+        cited = [each for each in self._entries(keys) if each.citation]
+        return min(cited, key=lambda each: each.category != category).citation if cited else None
+
+    def sources(self, keys: Iterable[str]) -> list[str]:
+        """Where the model has it from, in any category."""
+        names = {source for each in self._entries(keys) for source in each.sources}
+        return sorted(names, key=lambda name: (name != TRAINING, name))
 
     def recall(self, seen: bool, category: str = ALL_CATEGORIES) -> tuple[float | None, int]:
         """Test recall of MWEs that training had or had not, and how many MWEs it rests on."""

@@ -1,47 +1,47 @@
 """Counts of MWE types that can be made for each part of a corpus and then added up."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.arrays import offsets_of, owners
+from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.explore import occurrences
-from vine_ray.explore.occurrences import READER, Occurrences, Selection, read_occurrences
+from vine_ray.explore.groups import GroupCounts, field_values
+from vine_ray.explore.naming.roles import roles_of
+from vine_ray.explore.occurrences import READER, UNUSED, Occurrences, Selection, read_occurrences
+from vine_ray.explore.tables import distinct
+from vine_ray.explore.tables import first_of_each as first_of_each
+from vine_ray.explore.tables import summed as summed
 from vine_ray.features.hashing import hash_strings
 from vine_ray.formats.parts import Feed, Part
+from vine_ray.storage.failures import reading
 from vine_ray.storage.listing import Source
 from vine_ray.storage.outages import with_retries
 from vine_ray.store.profile import Profile
-from vine_ray.table.schema import SCHEMA, column_of, lengths_of, lists_of, mask_of, plain_schema
+from vine_ray.table.normal import normal_strings
+from vine_ray.table.schema import (
+    SCHEMA,
+    column_of,
+    lengths_of,
+    lists_of,
+    mask_of,
+    plain_schema,
+    with_columns,
+)
 from vine_ray.table.words import Strings
 from vine_ray.threads import streamed, useful_threads
 
 EXAMPLES = 3
 SEPARATOR = "\x1f"  # between lemmas, since Arrow cannot group by a list
-SHOWN_COLUMNS = "source doc_id sent_id line form lemma upos head deprel misc".split()
-_SPELLING = ["type", "category", "lemmas", "forms", "head", "variant", "has_gap"]
+SHOWN_COLUMNS = "source doc_id sent_id line form lemma upos head deprel misc extra_lines".split()
+_SPELLING = ["type", "category", "lemmas", "forms", "roles", "head", "variant", "has_gap"]
 _SUMS = ["frequency", "probability_sum", "probability_count"]
 _LEAST_WAITING_ROWS = 200_000
+_NUMBERS_IN_A_ROW = 10
 _SENTENCE_ROWS, _OVERHEAD_ROWS = 10, 100  # the memory that these take, in rows of counts
-
-
-def summed(table: pa.Table, keys: list[str], values: list[str]) -> pa.Table:
-    totals = table.group_by(keys, use_threads=False).aggregate([(v, "sum") for v in values])
-    return totals.rename_columns({f"{name}_sum": name for name in values})
-
-
-def first_of_each(table: pa.Table, key: str, order: list[tuple[str, str]], count: int) -> pa.Table:
-    """For each value of `key`, its first rows in this order."""
-    table = table.sort_by([(key, "ascending"), *order])
-    groups = np.asarray(column_of(table, key).dictionary_encode().indices)
-    return table.filter(pa.array(np.arange(len(table)) - np.searchsorted(groups, groups) < count))
-
-
-def _distinct(table: pa.Table) -> pa.Table:
-    return table.group_by(table.column_names, use_threads=False).aggregate([])
 
 
 def _joined(words: pa.Array) -> pa.Array:
@@ -58,30 +58,34 @@ def shuffled(sentences: pa.Table) -> pa.Table:
 
 @dataclass(frozen=True)
 class TypeCounts:
-    """Its size follows the number of types and variants, not that of the corpus."""
+    """A type is a category and lemmas, until `naming.names.named` makes one of each expression."""
 
     words: int
     labelled: bool
     spellings: pa.Table  # a row for each way in which a type is written
-    inner_documents: pa.Table  # for each type, how many documents inside one part have it
-    edge_documents: pa.Table  # types and documents, for documents that may span two parts
+    tokens: pa.Table  # the multiword tokens in MWEs, and the forms of their words
+    documents: GroupCounts
+    groups: dict[str, GroupCounts]  # for each field that was asked for
     examples: pa.Table
-    sample: pa.Table  # sentences with MWEs
+    sample: pa.Table  # sentences with MWEs. A column `by:FIELD` has what `field_values` gives
     sample_size: int
+    names: pa.Table | None = None
 
     @classmethod
-    def of(cls, found: Occurrences, sample_size: int = 0) -> "TypeCounts":
+    def of(cls, found: Occurrences, sample_size: int = 0, by: Sequence[str] = ()) -> "TypeCounts":
         rows = found.rows
         lemmas, forms = (occurrences.by_mwe(rows, each) for each in occurrences.normal_words(rows))
         types = occurrences.type_keys(column_of(rows, "category"), lemmas)
         ids = column_of(rows, "words")
         mwe = owners(offsets_of(lengths_of(ids)))
         is_head = np.asarray(ids.flatten()) == np.asarray(rows["head"])[mwe]
+        lower = pc.utf8_lower(forms.flatten())
         spellings = {
             "type": types,
             "category": rows["category"],
             "lemmas": _joined(lemmas),
             "forms": pc.utf8_lower(_joined(forms)),
+            "roles": roles_of(found, is_head, mask_of(pc.equal(lower, lemmas.flatten()))),
             "head": lemmas.flatten().filter(pa.array(is_head)),
             "variant": pc.utf8_lower(occurrences.surfaces(rows, forms)),
             "has_gap": np.bincount(mwe, occurrences.after_gap(rows), len(rows)) > 0,
@@ -89,23 +93,17 @@ class TypeCounts:
             "probability_sum": rows["probability"].cast(pa.float64()).fill_null(0),
             "probability_count": rows["probability"].is_valid().cast(pa.int64()),
         }
-        documents = pc.binary_join_element_wise(
-            column_of(rows, "source"), column_of(rows, "doc_id"), "\t", null_handling="replace"
-        )
-        pairs = _distinct(pa.table({"type": types, "document": documents}))
-        at_edge = mask_of(
-            pc.is_in(pairs["document"], pa.concat_arrays([documents[:1], documents[-1:]]))
-        )
-        inner = pairs["type"].filter(pa.array(~at_edge))
-        examples = rows.select(["source", "line"]).append_column("type", types)
+        examples, hashes = rows.select(["source", "line"]), hash_strings(types)
+        examples = examples.append_column("type", types)
         part = cls(
             found.words,
             found.labelled,
             pa.table(spellings),
-            pa.table({"type": inner, "documents": np.ones(len(inner), np.int64)}),
-            pairs.filter(pa.array(at_edge)),
-            _distinct(examples.append_column("example", occurrences.places(rows))),
-            _sample(found, sample_size),
+            _tokens(found, mwe, lower),
+            GroupCounts.of(found, hashes),
+            {field: GroupCounts.of(found, hashes, field) for field in by},
+            examples.append_column("example", occurrences.places(rows)),
+            _sample(found, sample_size, by),
             sample_size,
         )
         return cls.merged([part])
@@ -116,14 +114,15 @@ class TypeCounts:
             return pa.concat_tables([getattr(counts, name) for counts in parts])
 
         reading_order = [(name, "ascending") for name in ("source", "line", "example")]
-        size = parts[0].sample_size
+        size, fields = parts[0].sample_size, parts[0].groups
         return cls(
             sum(counts.words for counts in parts),
             any(counts.labelled for counts in parts),
             summed(all_of("spellings"), _SPELLING, _SUMS),
-            summed(all_of("inner_documents"), ["type"], ["documents"]),
-            _distinct(all_of("edge_documents")),
-            first_of_each(all_of("examples"), "type", reading_order, EXAMPLES),
+            summed(all_of("tokens"), ["forms", "token"], ["frequency"]),
+            GroupCounts.merged([counts.documents for counts in parts]),
+            {by: GroupCounts.merged([counts.groups[by] for counts in parts]) for by in fields},
+            first_of_each(distinct(all_of("examples")), "type", reading_order, EXAMPLES),
             _lowest_ranks(all_of("sample"), size),
             size,
         )
@@ -138,7 +137,18 @@ class TypeCounts:
             waiting += counts.size
             if waiting > max(held[0].size, _LEAST_WAITING_ROWS):
                 held, waiting = [cls.merged(held)], 0
-        return cls.merged(held or [cls.of(Occurrences.of(SCHEMA.empty_table()))])
+        return (
+            held[0]
+            if len(held) == 1
+            else cls.merged(held or [cls.of(Occurrences.of(SCHEMA.empty_table()))])
+        )
+
+    def checked(self) -> "TypeCounts":
+        if not self.labelled:
+            raise occurrences.no_labels()
+        for groups in self.groups.values():
+            groups.check()
+        return self
 
     def with_usual_lemmas(self, profile: Profile) -> tuple["TypeCounts", dict[str, str]]:
         """Merge the types that differ only in how a lemmatiser treats function words.
@@ -159,24 +169,37 @@ class TypeCounts:
         lemmas = lists_of(offsets, usual.to_array())
         old = column_of(spellings, "type")
         new = occurrences.type_keys(column_of(spellings, "category"), lemmas)
-
-        def retyped(table: pa.Table) -> pa.Table:
-            """A type moves as a whole, to where its commonest spelling goes."""
-            moved = new.take(pc.index_in(column_of(table, "type"), old))
-            return table.set_column(table.column_names.index("type"), "type", moved)
-
-        spellings = spellings.drop_columns("lemmas").append_column("lemmas", _joined(lemmas))
-        others = ("inner_documents", "edge_documents", "examples")
-        tables = {name: retyped(getattr(self, name)) for name in others}
-        spellings = retyped(spellings)
-        moves = pa.table({"old": old, "new": spellings["type"]})
+        first = pc.index_in(old, old)  # a type moves as a whole, with its commonest spelling
+        moves = distinct(pa.table({"old": old, "new": new.take(first)}))
         moves = moves.filter(pc.not_equal(moves["old"], moves["new"])).to_pylist()
-        merged = self.merged([replace(self, spellings=spellings, **tables)])
-        return merged, {move["old"]: move["new"] for move in moves}
+        moved = {move["old"]: move["new"] for move in moves}
+        respelt = replace(self, spellings=with_columns(spellings, lemmas=_joined(lemmas)))
+        return respelt.retyped(moved), moved
+
+    def retyped(self, moved: Mapping[str, str]) -> "TypeCounts":
+        """With these types counted as others."""
+        if not moved:
+            return self
+        old, new = (pa.array(list(keys), pa.string()) for keys in (moved, moved.values()))
+
+        def retype(table: pa.Table) -> pa.Table:
+            types = column_of(table, "type")
+            return with_columns(table, type=pc.coalesce(new.take(pc.index_in(types, old)), types))
+
+        hashes = hash_strings(old), hash_strings(new)
+        counts = replace(
+            self,
+            spellings=retype(self.spellings),
+            examples=retype(self.examples),
+            documents=self.documents.retyped(*hashes),
+            groups={field: groups.retyped(*hashes) for field, groups in self.groups.items()},
+        )
+        return self.merged([counts])
 
     @property
     def size(self) -> int:
-        rows = len(self.spellings) + len(self.edge_documents)
+        numbers = sum(len(each.uses) + len(each.pieces) for each in self.groups.values())
+        rows = len(self.spellings) + (len(self.documents.uses) + numbers) // _NUMBERS_IN_A_ROW
         return _OVERHEAD_ROWS + rows + _SENTENCE_ROWS * len(self.sample)
 
 
@@ -191,26 +214,55 @@ def in_this_process(
 
 
 def count_types(
-    sources: Sequence[Source], selection: Selection, driver: Driver, sample_size: int = 0
+    sources: Sequence[Source],
+    selection: Selection,
+    driver: Driver,
+    sample_size: int = 0,
+    by: Sequence[str] = (),
 ) -> TypeCounts:
-    def count(work: Part | Feed) -> TypeCounts:
-        chosen = (found.where(selection.mask(found.rows)) for found in read_occurrences(work))
-        return TypeCounts.total(TypeCounts.of(found, sample_size) for found in chosen)
+    """`by` names the fields whose values are counted apart, as `groups`."""
+    unused = set(UNUSED) - set(SHOWN_COLUMNS) if sample_size else {*UNUSED, "misc"}
 
-    counts = driver(lambda work: with_retries(lambda: count(work)), sources)
-    if not counts.labelled:
-        raise occurrences.no_labels()
-    return counts
+    def count(work: Part | Feed) -> TypeCounts:
+        def of_part(found: Occurrences) -> TypeCounts:
+            with reading(work.source.location):
+                return TypeCounts.of(selection.of(found), sample_size, by)
+
+        return TypeCounts.total(map(of_part, read_occurrences(work, unused)))
+
+    return driver(lambda work: with_retries(lambda: count(work)), sources).checked()
+
+
+def _tokens(found: Occurrences, mwe: Array, forms: pa.Array) -> pa.Table:
+    """The tokens of two words that are both in one MWE. `mwe` and `forms` are over MWEs' words."""
+    at, text = np.zeros(0, np.int64), pa.array([], pa.string())
+    if found.sentences is not None:
+        words = found.positions
+        at = np.flatnonzero((np.diff(words) == 1) & (np.diff(mwe) == 0))
+        first, size, text = occurrences.multiword_tokens(found.sentences, words[at])
+        token = pc.index_in(pa.array(words[at]), pa.array(np.where(size == 2, first, -1)))
+        at, text = at[mask_of(token.is_valid())], text.take(token.drop_null())
+    return pa.table(
+        {
+            "forms": pc.binary_join_element_wise(forms.take(at), forms.take(at + 1), SEPARATOR),
+            "token": pc.utf8_lower(normal_strings(text)),
+            "frequency": np.ones(len(at), np.int64),
+        }
+    )
 
 
 def _lowest_ranks(sentences: pa.Table, count: int) -> pa.Table:
     return sentences.take(pc.sort_indices(sentences["rank"])[:count])
 
 
-def _sample(found: Occurrences, size: int) -> pa.Table:
-    names = [*SHOWN_COLUMNS, "mwes"]
-    sentences = SCHEMA.empty_table().select(names)
+def _sample(found: Occurrences, size: int, by: Sequence[str]) -> pa.Table:
+    sentences = SCHEMA.empty_table()
     if size and found.sentences is not None and found.sentence is not None:
-        sentences = found.sentences.select(names).take(np.unique(found.sentence))
-    chosen = _lowest_ranks(shuffled(sentences), size)
+        sentences = found.sentences.take(np.unique(found.sentence))
+    chosen = shuffled(sentences.select([*SHOWN_COLUMNS, "mwes"]))
+    for field in by:
+        values = field_values(sentences, field)
+        blank = pa.nulls(len(chosen), pa.string())
+        chosen = chosen.append_column(f"by:{field}", blank if values is None else values)
+    chosen = _lowest_ranks(chosen, size)
     return chosen.cast(plain_schema(chosen.schema))

@@ -1,0 +1,119 @@
+"""From counts of spellings to one named type for each expression."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vine_ray.explore.naming.citations import Citer, Use, Word
+from vine_ray.explore.naming.merging import Merge, Merger, Spelt, key_of
+from vine_ray.explore.occurrences import type_keys
+from vine_ray.explore.provenance import TRAINING, Provenance
+from vine_ray.explore.tables import first_of_each, summed
+from vine_ray.explore.type_counts import SEPARATOR, TypeCounts
+from vine_ray.table.schema import STRINGS, column_of
+
+NAMES = pa.schema(
+    [
+        ("type", pa.string()),
+        ("citation", pa.string()),
+        ("lemmas", STRINGS),
+        ("head", pa.string()),
+        ("in_training", pa.bool_()),
+        ("known_from", STRINGS),
+    ]
+)
+_CITED_USES = 30  # the commonest spellings of a type are enough to cite it
+
+
+def named(counts: TypeCounts, model: Provenance | None) -> tuple[TypeCounts, dict[str, str]]:
+    """The counts with one type for each expression, and with `names`.
+
+    Also returns the new key of each type that moved. A type's key is still `type_keys` of its
+    category and of the `lemmas` that it is listed under.
+    """
+    counts, moved = counts.with_usual_lemmas(model.card.profile) if model else (counts, {})
+    spelt, listed = _commonest_spellings(counts.spellings)
+    merger = Merger(list(spelt.values()), model.categories_and_keys if model else ())
+    merges = {key: merger.merge(each) for key, each in spelt.items()}
+    kin: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for key, each in spelt.items():
+        # What a dictionary gives as spellings of one entry is one expression too.
+        keys = merges[key].key, key_of(each.lemmas)
+        entry = model and model.citation(each.category, keys)
+        kin[each.category, f"\n{entry}" if entry else keys[0]].append(key)
+
+    uses = _uses(counts.spellings, merges)
+    tokens = counts.tokens.sort_by([("frequency", "ascending"), ("token", "ascending")])
+    citer = Citer(
+        (use for own in uses.values() for use in own),
+        {tuple(row["forms"].split(SEPARATOR)): row["token"] for row in tokens.to_pylist()},
+        merger.reflexive,
+        bool(merger.joining),
+    )
+    rows, leaders = [], {}
+    for (category, name), members in kin.items():
+        plain = [key for key in members if key_of(spelt[key].lemmas) == merges[key].key]
+        leader = max(plain or members, key=lambda key: spelt[key].frequency)
+        leaders |= {key: leader for key in members if key != leader}
+        own = sorted((use for key in members for use in uses[key]), key=lambda use: -use.frequency)
+        citation = name[1:] if name.startswith("\n") else citer.cite(category, own)
+        spellings = [key_of(spelt[key].lemmas) for key in members] + [merges[leader].key]
+        sources = model.sources(spellings) if model else None
+        trained = None if sources is None else TRAINING in sources
+        rows.append((leader, citation, *listed[leader], trained, sources))
+    names = pa.table(list(zip(*rows, strict=True)) or [[]] * len(NAMES), schema=NAMES)
+    moved = leaders | {old: leaders.get(new, new) for old, new in moved.items()}
+    return replace(counts.retyped(leaders), names=names), moved
+
+
+def _split(table: pa.Table, name: str, *, lower: bool = False) -> list[list[str]]:
+    column = pc.utf8_lower(table[name]) if lower else table[name]
+    return [text.split(SEPARATOR) for text in column.to_pylist()]
+
+
+def _commonest_spellings(
+    spellings: pa.Table,
+) -> tuple[dict[str, Spelt], dict[str, tuple[list[str], str]]]:
+    """For each type, what merging needs; and its lemmas and head as they are written."""
+    lemmas = pc.split_pattern(column_of(spellings, "lemmas"), SEPARATOR)
+    # A rare spelling may have moved with its type, and kept lemmas that are not the type's.
+    own = spellings.filter(
+        pc.equal(type_keys(column_of(spellings, "category"), lemmas), spellings["type"])
+    )
+
+    def commonest(*names: str) -> pa.Table:
+        order = [("frequency", "descending"), *((name, "ascending") for name in names)]
+        return first_of_each(summed(own, ["type", *names], ["frequency"]), "type", order, 1)
+
+    words, heads = commonest("category", "lemmas", "forms"), commonest("head")["head"]
+    keys = words["type"].to_pylist()
+    spelt = map(
+        Spelt,
+        words["category"].to_pylist(),
+        _split(words, "lemmas", lower=True),
+        _split(words, "forms"),
+        pc.utf8_lower(heads).to_pylist(),
+        summed(own, ["type"], ["frequency"]).sort_by("type")["frequency"].to_pylist(),
+    )
+    listed = zip(_split(commonest("lemmas"), "lemmas"), heads.to_pylist(), strict=True)
+    return dict(zip(keys, spelt, strict=True)), dict(zip(keys, listed, strict=True))
+
+
+def _uses(spellings: pa.Table, merges: dict[str, Merge]) -> dict[str, list[Use]]:
+    names = ["lemmas", "forms", "roles", "head"]
+    order = [("frequency", "descending"), *((name, "ascending") for name in names)]
+    totals = summed(spellings, ["type", *names], ["frequency"])
+    table = first_of_each(totals, "type", order, _CITED_USES)
+    uses = defaultdict(list)
+    for lemmas, forms, key, roles, head, frequency in zip(
+        _split(table, "lemmas"),
+        _split(table, "forms"),
+        *(table[name].to_pylist() for name in ("type", "roles", "head", "frequency")),
+        strict=True,
+    ):
+        uses[key].append(
+            Use.of(list(map(Word, lemmas, forms, roles)), head, frequency, merges[key])
+        )
+    return uses
