@@ -44,17 +44,20 @@ def assert_same_types(rows, expected):
 
 
 def test_lexicon_agrees_with_counting_by_hand(annotate, lexicon):
+    def key(category, lemmas):
+        return (category, lemmas[0]) if category == "IRV" else (category, *sorted(lemmas))
+
     output = annotate("out.parquet")
     sentences, by_type = pq.read_table(output).to_pylist(), defaultdict(list)
     for row in sentences:
         for mwe in row["mwes"]:
-            lemmas = sorted(row["lemma"][word - 1] for word in mwe["words"])
-            by_type[mwe["category"], *lemmas].append({**row, **mwe})
+            lemmas = [row["lemma"][word - 1] for word in mwe["words"]]
+            by_type[key(mwe["category"], lemmas)].append({**row, **mwe})
     words, types = sum(len(row["form"]) for row in sentences), lexicon(output)
     assert len(types) == len(by_type)
     assert [t["frequency"] for t in types] == sorted(map(len, by_type.values()), reverse=True)
     for row in types:
-        found = by_type[row["category"], *sorted(row["lemmas"])]
+        found = by_type[key(row["category"], row["lemmas"])]
         gaps = [mwe["words"][-1] - mwe["words"][0] >= len(mwe["words"]) for mwe in found]
         mean = sum(mwe["probability"] for mwe in found) / len(found)
         assert row["per_million_words"] == pytest.approx(len(found) / words * 1e6)
