@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from vine_ray.api import Identifier, Mwe, evaluate, load, read, train
     from vine_ray.cluster.dataset import annotate_dataset, read_dataset
     from vine_ray.errors import UserError
+    from vine_ray.exporting import export
     from vine_ray.formats.interchange import from_conllu, to_conllu
 else:
     _HOMES = {
         "from_conllu": "formats.interchange",
         "to_conllu": "formats.interchange",
         "UserError": "errors",
+        "export": "exporting",
         "annotate_dataset": "cluster.dataset",
         "read_dataset": "cluster.dataset",
     }
@@ -41,6 +43,7 @@ __all__ = [
     "UserError",
     "annotate_dataset",
     "evaluate",
+    "export",
     "from_conllu",
     "load",
     "read",

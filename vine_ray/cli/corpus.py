@@ -16,11 +16,34 @@ _SHOWN_UNREADABLE = 20
 _MOST_PART_WORDS = 10_000_000  # a part may be twice this, and its text must stay under 2 GB
 
 Out = Annotated[
-    str, typer.Option(help="A .cupt, .conllu or .parquet file, or else a folder of parts.")
+    str,
+    typer.Option(
+        help="A .cupt, .conllu, .parquet, .jsonl, .vrt, .vert, .tsv or .txt file, or else a folder."
+    ),
 ]
 FormatOption = Annotated[
-    Literal["parquet", "cupt", "conllu", "mwes"] | None,
-    typer.Option("--format", case_sensitive=False, help="By default the extension's, or Parquet."),
+    Literal[
+        "parquet",
+        "cupt",
+        "conllu",
+        "mwes",
+        "jsonl",
+        "cwb",
+        "sketchengine",
+        "webanno",
+        "lemmas",
+        "forms",
+        "mallet",
+    ]
+    | None,
+    typer.Option(
+        "--format",
+        case_sensitive=False,
+        metavar="FORMAT",
+        help="parquet, cupt, conllu or jsonl; mwes (a row for each MWE); cwb or sketchengine "
+        "(vertical text); webanno (for INCEpTION); lemmas, forms or mallet (a document a line, "
+        "with MWEs as single tokens). By default the extension's, or Parquet.",
+    ),
 ]
 Columns = Annotated[
     list[str] | None,
@@ -96,7 +119,7 @@ def convert(
     use_ray: UseRay = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Convert between CoNLL-U, .cupt and Parquet, and between representations of MWEs."""
+    """Convert a corpus to another format, or its MWEs to another representation."""
     from vine_ray.formats.parts import Reader
     from vine_ray.run.conversion import Conversion
     from vine_ray.run.job import Job
@@ -145,6 +168,8 @@ def _run(job: "Job", workers: int | None, use_ray: bool | None, dry_run: bool) -
 
 
 def _summarise(report: dict[str, Any], out: str) -> None:
+    from vine_ray.formats.writing import DOCUMENT_FORMATS
+
     for row in report["unreadable"][:_SHOWN_UNREADABLE]:
         print(f"Unreadable: {row['source']}, line {row['line']}: {row['cause']}", file=sys.stderr)
     if not report["complete"]:
@@ -154,8 +179,9 @@ def _summarise(report: dict[str, Any], out: str) -> None:
         f"{out}: {report['words']:,} words, {report['sentences']:,} sentences, "
         f"{report['mwes']:,} MWEs{f' ({kinds})' if kinds else ''}"
     )
+    fate = "left out" if report["settings"]["format"] in DOCUMENT_FORMATS else "kept as they were"
     notes = {
-        "unreadable sentences kept as they were": report["unreadable_sentences"],
+        f"unreadable sentences {fate}": report["unreadable_sentences"],
         "sentences with no parse, marked _": report["unparsed_sentences"],
         "heads in a cycle or out of range, read as roots": report["repairs"]["repaired_heads"],
         "missing heads, read as roots": report["repairs"]["missing_heads"],

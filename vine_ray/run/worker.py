@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from vine_ray.errors import UserError
 from vine_ray.formats.parts import Feed, Part, Reader
-from vine_ray.formats.writing import EXTENSIONS, Format, serialise
+from vine_ray.formats.writing import Format, part_extension, serialise
 from vine_ray.run.ledger import Receipt, write_receipts
 from vine_ray.run.repeats import opening_of
 from vine_ray.run.stages import Batch, Chain
@@ -133,7 +133,7 @@ class Worker:
             stem=stem,
             index=part.index,
             last=part.last,
-            file=f"{stem}-{part.index:08}.{EXTENSIONS[self.format]}",
+            file=f"{stem}-{part.index:08}.{part_extension(self.format)}",
             file_size=len(data),
             checksum=zlib.crc32(data),
             input_size=part.size,
