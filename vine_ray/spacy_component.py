@@ -49,8 +49,15 @@ class DocMwe(dict[str, Any]):
         return Span(first.doc, first.i, last.i + 1, self.category)
 
 
+def _data(doc: Doc) -> dict[Any, Any]:
+    """spaCy's own types allow only strings as keys, although it uses tuples."""
+    return doc.user_data
+
+
 def _keys(doc: Doc, *kinds: tuple[str, str]) -> list[Any]:
-    return [key for key in doc.user_data if isinstance(key, tuple) and key[:2] in kinds]
+    """Of tokens only: a span's attribute of the same name has an end."""
+    tuples = (key for key in _data(doc) if isinstance(key, tuple))
+    return [key for key in tuples if key[:2] in kinds and key[3] is None]
 
 
 def _span(doc: Doc, start: int, end: int, **labels: Any) -> Span:
@@ -61,7 +68,7 @@ def _span(doc: Doc, start: int, end: int, **labels: Any) -> Span:
 def _stored_at(doc: Doc, first: int) -> Iterator[DocMwe]:
     """A word that was split gives all its tokens, and a merged one the token that holds it."""
     length = doc[-1].idx + len(doc[-1]) if len(doc) else 0
-    for words, category, probability, lemmas in doc.user_data.get((*_STORED, first, None), ()):
+    for words, category, probability, lemmas in _data(doc).get((*_STORED, first, None), ()):
         places = [[first + start, first + end] for start, end in words]
         if places[0][0] >= 0 and places[-1][1] <= length:  # not so in a part of a Doc
             tokens = {token.i: token for place in places for token in _span(doc, *place)}
@@ -83,7 +90,7 @@ def mwes_of(doc: Doc) -> list[DocMwe]:
 
 
 def mwes_with(token: Token) -> list[DocMwe]:
-    distances = token.doc.user_data.get((*_POINTERS, token.idx, None), ())
+    distances = _data(token.doc).get((*_POINTERS, token.idx, None), ())
     near = (mwe for distance in distances for mwe in _stored_at(token.doc, token.idx - distance))
     return [mwe for mwe in near if token.i in mwe["token_ids"]]
 
@@ -95,14 +102,14 @@ def set_mwes(doc: Doc, mwes: Iterable[Mapping[str, Any]]) -> None:
     for mwe in mwes:
         first = _span(doc, *mwe["characters"][0]).start_char
         words = [(start - first, end - first) for start, end in mwe["characters"]]
-        stored = doc.user_data.setdefault((*_STORED, first, None), [])
+        stored = _data(doc).setdefault((*_STORED, first, None), [])
         stored.append((words, mwe["category"], mwe["probability"], tuple(mwe["lemmas"])))
     _mark_tokens(doc)
     doc.spans["mwes"] = [mwe.span for mwe in mwes_of(doc)]
 
 
 def _mark_tokens(doc: Doc) -> None:
-    data = doc.user_data
+    data = _data(doc)
     for key in _keys(doc, _POINTERS, _CATEGORY):
         del data[key]
     # Doc.to_json refuses an attribute that has no value anywhere.
@@ -202,7 +209,7 @@ class MweComponent:
         from vine_ray.api import load
         from vine_ray.systems.spacy.choice import warn_of_other_scheme
 
-        found = {name: place.url for name, place in self._own.items() if place.exists()}
+        found: dict[str, Any] = {name: at.url for name, at in self._own.items() if at.exists()}
         identifier = load(**self._options | found)
         warn_of_other_scheme(identifier.card, "The pipeline", self._relations)
         return identifier

@@ -8,6 +8,7 @@ import typer
 
 from vine_ray.cli.options import Categories, Inputs, MinProbability, UseRay, Workers, listed, pairs
 from vine_ray.errors import UserError
+from vine_ray.formats.output_names import Format
 
 if TYPE_CHECKING:
     from vine_ray.run.job import Job
@@ -22,20 +23,7 @@ Out = Annotated[
     ),
 ]
 FormatOption = Annotated[
-    Literal[
-        "parquet",
-        "cupt",
-        "conllu",
-        "mwes",
-        "jsonl",
-        "cwb",
-        "sketchengine",
-        "webanno",
-        "lemmas",
-        "forms",
-        "mallet",
-    ]
-    | None,
+    Format | None,
     typer.Option(
         "--format",
         case_sensitive=False,

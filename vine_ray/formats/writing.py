@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise
-from typing import IO, Literal
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -22,39 +22,14 @@ from vine_ray.formats.exports.vertical import CWB, SKETCH_ENGINE
 from vine_ray.formats.exports.webanno import WebAnno
 from vine_ray.formats.files import parquet_at
 from vine_ray.formats.mwe_rows import mwe_rows
+from vine_ray.formats.output_names import EXTENSIONS as EXTENSIONS
+from vine_ray.formats.output_names import Format as Format
 from vine_ray.formats.parquet import BATCH_BYTES, WORDS_KEY, read_rows, write_parquet
 from vine_ray.storage.listing import CORPUS_EXTENSIONS, Place
 from vine_ray.storage.locations import Location
 from vine_ray.table.schema import concatenate, count_words, lengths_of, plain_schema
 from vine_ray.threads import streamed, useful_threads
 
-Format = Literal[
-    "parquet",
-    "cupt",
-    "conllu",
-    "mwes",
-    "jsonl",
-    "cwb",
-    "sketchengine",
-    "webanno",
-    "lemmas",
-    "forms",
-    "mallet",
-]
-# A file with one of these extensions is in the first format that has it, unless another is wanted.
-EXTENSIONS: dict[Format, str] = {
-    "parquet": "parquet",
-    "cupt": "cupt",
-    "conllu": "conllu",
-    "mwes": "parquet",
-    "jsonl": "jsonl",
-    "cwb": "vrt",
-    "sketchengine": "vert",
-    "webanno": "tsv",
-    "lemmas": "txt",
-    "forms": "txt",
-    "mallet": "txt",
-}
 DOCUMENT_FORMATS: dict[str, DocumentFormat] = {
     "cwb": CWB,
     "sketchengine": SKETCH_ENGINE,

@@ -2,7 +2,6 @@ import datetime
 import gzip
 import json
 from decimal import Decimal
-from typing import get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,9 +12,8 @@ from hypothesis import strategies as st
 import vine_ray
 from tests.formats.exports.readers import cwb_mwes, read_cwb, read_webanno
 from tests.helpers import HEADER, parts, sentence
-from vine_ray.cli.corpus import FormatOption
 from vine_ray.formats import writing
-from vine_ray.formats.writing import DOCUMENT_FORMATS, EXTENSIONS, Format
+from vine_ray.formats.writing import DOCUMENT_FORMATS, EXTENSIONS
 from vine_ray.run import one_file
 from vine_ray.run.worker import Worker
 
@@ -79,11 +77,6 @@ def exported(corpus, folder, out_format):
 
 def json_rows(text):
     return [json.loads(line, parse_constant=pytest.fail) for line in text.splitlines()]
-
-
-def test_the_command_line_offers_every_format():
-    offered = get_args(get_args(get_args(FormatOption)[0])[0])
-    assert offered == get_args(Format) == tuple(EXTENSIONS)
 
 
 def test_cwb(corpus, tmp_path):

@@ -95,7 +95,7 @@ def as_json(values: pa.Array) -> pa.Array:
 
 def _members(columns: Mapping[str, pa.Array], opening: str) -> list[Any]:
     """The pieces of an object, up to its closing brace."""
-    pieces = []
+    pieces: list[Any] = []
     for name, values in columns.items():
         key = json.dumps(name, ensure_ascii=False)
         pieces += [f"{',' if pieces else opening}{key}:", as_json(values)]
