@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from vine_ray.api import Identifier, Mwe, evaluate, load, read, train
     from vine_ray.cluster.dataset import annotate_dataset, read_dataset
     from vine_ray.errors import UserError
+    from vine_ray.explore.interface import count_types, search
     from vine_ray.exporting import export
     from vine_ray.formats.interchange import from_conllu, to_conllu
 else:
@@ -24,6 +25,8 @@ else:
         "to_conllu": "formats.interchange",
         "UserError": "errors",
         "export": "exporting",
+        "count_types": "explore.interface",
+        "search": "explore.interface",
         "annotate_dataset": "cluster.dataset",
         "read_dataset": "cluster.dataset",
     }
@@ -42,12 +45,14 @@ __all__ = [
     "Mwe",
     "UserError",
     "annotate_dataset",
+    "count_types",
     "evaluate",
     "export",
     "from_conllu",
     "load",
     "read",
     "read_dataset",
+    "search",
     "to_conllu",
     "train",
 ]

@@ -1,5 +1,6 @@
 """Print sentences with an MWE's words marked, lined up at its first word."""
 
+import sys
 from collections.abc import Iterable
 
 from rich.cells import cell_len
@@ -12,36 +13,47 @@ from vine_ray.explore.concordance import Hit
 _LONGEST_GAP = 12  # words
 
 
-def _context(forms: Iterable[str], width: int) -> list[str]:
+def _context(tokens: Iterable[str], width: int, ellipsis: str) -> list[str]:
     kept: list[str] = []
-    for form in map(printable, forms):
-        width -= cell_len(form) + 1
-        if width < 1:
-            return [*kept, "…"]
-        kept.append(form)
+    for token in map(printable, tokens):
+        width -= cell_len(token)
+        if width < len(ellipsis):
+            return [*kept, ellipsis]
+        kept.append(token)
     return kept
 
 
-def _line(hit: Hit, width: int) -> Text:
-    before = " ".join(reversed(_context(reversed(hit.forms[: hit.marked[0]]), width)))
-    line = Text(" " * (width - cell_len(before)) + before)
-    for word, following in zip(hit.marked, [*hit.marked[1:], None], strict=True):
-        line.append(" ").append(f"[{printable(hit.forms[word])}]", "bold cyan")
-        rest = hit.forms[word + 1 : following]
+def _line(hit: Hit, width: int) -> list[tuple[str, str]]:
+    """Stretches of text, and their styles."""
+    own = sorted(set(hit.own))
+    before = "".join(reversed(_context(reversed(hit.tokens[: own[0]]), width + 1, "… ")))
+    line = [(" " * (width + 1 - cell_len(before)) + before, "")]
+
+    def room() -> int:
+        return 2 * width + _LONGEST_GAP - sum(cell_len(text) for text, _ in line)
+
+    for word, following in zip(own, [*own[1:], None], strict=True):
+        token, rest = hit.tokens[word], hit.tokens[word + 1 : following]
+        line.append((f"[{printable(token.rstrip(' '))}]", "bold cyan" if hit.category else "bold"))
         if following is None:
-            rest = _context(rest, 2 * width - line.cell_len + _LONGEST_GAP)
+            rest = _context(rest, room() - 1, "…")
         elif len(rest) > _LONGEST_GAP:
-            rest = [*rest[: _LONGEST_GAP // 2], "…", *rest[-_LONGEST_GAP // 2 :]]
-        line.append("".join(f" {printable(form)}" for form in rest))
-    line.pad_right(2 * width + _LONGEST_GAP - line.cell_len)
+            rest = [*rest[: _LONGEST_GAP // 2], "… ", *rest[-_LONGEST_GAP // 2 :]]
+        line.append((" " * token.endswith(" ") + printable("".join(rest)), ""))
     probability = "" if hit.probability is None else f" {hit.probability:.2f}"
-    return line.append(printable(f"  {hit.category}{probability}  {hit.place}"), "dim")
+    label = printable(f"  {hit.category or 'unmarked'}{probability}  {hit.place}")
+    return [*line, (" " * room() + label, "dim")]
 
 
-def print_hits(hits: Iterable[Hit], width: int) -> int:
-    """`width` is that of the context on either side. Returns how many were printed."""
-    console, count = Console(soft_wrap=True), 0
+def print_hits(hits: Iterable[Hit], width: int) -> list[int]:
+    """`width` is that of the context on either side. Counts the marked hits, and the others."""
+    console, counts = Console(soft_wrap=True), [0, 0]
+    styled = console.is_terminal
     for hit in hits:
-        console.print(_line(hit, width))
-        count += 1
-    return count
+        line = _line(hit, width)
+        if styled:
+            console.print(Text.assemble(*line))
+        else:  # many times quicker
+            sys.stdout.write("".join(text for text, _ in line) + "\n")
+        counts[hit.category is None] += 1
+    return counts

@@ -35,8 +35,6 @@ _PATH = r"^[^:]+/[^/]+\.\w+(:\d+)?$"
 def field_values(sentences: pa.Table, field: str) -> pa.Array | None:
     """Each sentence's value as text, or None if there is no such field."""
     fields = user_fields(sentences)
-    while any(map(pa.types.is_struct, fields.schema.types)):
-        fields = fields.flatten()  # so that `meta.genre` is a name
     names = {name.lower(): name for name in fields.column_names}
     wanted = field.lower()
     name = field if field in names.values() else names.get(wanted, names.get(f"input_{wanted}"))

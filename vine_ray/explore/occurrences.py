@@ -20,7 +20,7 @@ from vine_ray.table.normal import normal_strings
 from vine_ray.table.schema import NAMES, column_of, lengths_of, lists_of, mask_of, repeated
 from vine_ray.table.words import Strings, Words, lemmas_or_forms
 
-GAP = "…"
+GAP, NO_SPACE = "…", "SpaceAfter=No"
 _PART_WORDS = 500_000
 _MWE_COLUMNS = {"source", "doc_id", "sent_id", "line", "words", "forms", "lemmas", "head"}
 _MWE_COLUMNS |= {"category", "probability"}
@@ -85,26 +85,32 @@ class Occurrences:
 
 def multiword_tokens(
     sentences: pa.Table, starts: Array | None = None
-) -> tuple[Array, Array, pa.Array]:
-    """The first word, the number of words and the text of each, or of those with these starts."""
+) -> tuple[Array, Array, pa.Array, Array]:
+    """Each one's first word, number of words, text, and whether no space follows it.
+
+    With `starts`, only those that begin at these words.
+    """
     lines, offsets = column_of(sentences, "extra_lines"), offsets_of(lengths_of(sentences["form"]))
     flat, sentence = lines.flatten(), owners(offsets_of(lengths_of(lines)))
     after = np.asarray(flat.field("after").fill_null(0), np.int64)
     at = np.arange(len(flat))
     if starts is not None:
         at = at[np.isin(offsets[sentence] + after, starts)]
-    pattern = r"^\d+-(?P<last>\d{1,9})\t(?P<form>[^\t]*)"
-    ranges = pc.extract_regex(flat.field("line").take(at), pattern)
-    at, ranges = at[mask_of(ranges.is_valid())], ranges.drop_null()
-    last = np.minimum(ranges.field("last").cast(pa.int64()), np.diff(offsets)[sentence[at]])
-    sound = (after[at] >= 0) & (last > after[at])
-    first, size = offsets[sentence[at]] + after[at], last - after[at]
-    return first[sound], size[sound], ranges.field("form").filter(pa.array(sound))
+    text = flat.field("line").take(at)
+    fields = pc.extract_regex(text, r"^\d+-(?P<last>\d{1,9})\t(?P<form>[^\t]*)")
+    last = np.asarray(pc.struct_field(fields, "last").cast(pa.int64()).fill_null(0))
+    size = np.minimum(last, np.diff(offsets)[sentence[at]]) - after[at]
+    sound = np.flatnonzero((after[at] >= 0) & (size > 0))  # an empty node is no token
+    first, tight = offsets[sentence[at]] + after[at], mask_of(pc.match_substring(text, NO_SPACE))
+    return first[sound], size[sound], fields.field("form").take(sound), tight[sound]
 
 
 def user_fields(sentences: pa.Table) -> pa.Table:
-    """The columns that came with the user's documents."""
-    return sentences.select([n for n in sentences.column_names if n not in (*NAMES, *CHARACTERS)])
+    """The columns that came with the user's documents. A nested one is named `outer.inner`."""
+    fields = sentences.select([n for n in sentences.column_names if n not in (*NAMES, *CHARACTERS)])
+    while any(map(pa.types.is_struct, fields.schema.types)):
+        fields = fields.flatten()
+    return fields
 
 
 def no_labels() -> UserError:
@@ -193,6 +199,12 @@ def after_gap(rows: pa.Table) -> Array:
     gap = np.diff(np.asarray(ids.flatten()), prepend=0) > 1
     gap[offsets_of(lengths_of(ids))[:-1]] = False
     return gap
+
+
+def is_head(rows: pa.Table) -> Array:
+    """For each word of each MWE."""
+    ids = column_of(rows, "words")
+    return np.asarray(np.asarray(ids.flatten()) == np.repeat(rows["head"], lengths_of(ids)))
 
 
 def surfaces(rows: pa.Table, forms: pa.Array) -> pa.Array:

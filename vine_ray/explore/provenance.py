@@ -81,6 +81,10 @@ class Provenance:
         cited = [each for each in self._entries(keys) if each.citation]
         return min(cited, key=lambda each: each.category != category).citation if cited else None
 
+    def citations(self) -> list[tuple[str, list[str]]]:
+        """Each dictionary entry with one of its spellings."""
+        return [(e.citation, [key]) for key, own in self.known.items() for e in own if e.citation]
+
     def sources(self, keys: Iterable[str]) -> list[str]:
         """Where the model has it from, in any category."""
         names = {source for each in self._entries(keys) for source in each.sources}

@@ -2,6 +2,10 @@
 
 import codecs
 import csv
+import io
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
@@ -20,15 +24,31 @@ def check_table_name(out: Location) -> None:
         raise UserError(f"{out}: name a .csv, .tsv or .parquet file")
 
 
-def write_table(table: pa.Table, out: Location, stream: IO[bytes]) -> None:
+def write_table(table: pa.Table | Iterator[pa.Table], out: Location, stream: IO[bytes]) -> None:
+    """A table may come in parts, of which there is at least one."""
+    parts = iter([table]) if isinstance(table, pa.Table) else table
+    first = next(parts)
     if out.extension == "parquet":
-        pq.write_table(table, stream, compression="zstd")
+        with pq.ParquetWriter(stream, first.schema, compression="zstd") as file:
+            for part in filter(len, chain([first], parts)):
+                file.write_table(part)
         return
-    text = codecs.getwriter("utf-8-sig")(stream)  # without a BOM, Excel does not read UTF-8
-    writer = csv.writer(text, delimiter=_DELIMITERS[out.extension], quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(table.column_names)
-    for batch in table.to_batches(_BATCH_ROWS):
-        writer.writerows([_cell(*named) for named in row.items()] for row in batch.to_pylist())
+    stream.write(codecs.BOM_UTF8)  # without it, Excel does not read UTF-8
+    header = [[_cell("", name) for name in first.column_names]]
+    batches = (batch for part in chain([first], parts) for batch in part.to_batches(_BATCH_ROWS))
+    for rows in chain([header], map(_rows, batches)):
+        text = io.StringIO()
+        csv.writer(
+            text, delimiter=_DELIMITERS[out.extension], quoting=csv.QUOTE_NONNUMERIC
+        ).writerows(rows)
+        stream.write(text.getvalue().encode())
+
+
+def _rows(batch: pa.RecordBatch) -> Iterable[Iterable[Any]]:
+    named = zip(batch.column_names, batch.columns, strict=True)
+    return zip(
+        *(map(partial(_cell, name), column.to_pylist()) for name, column in named), strict=True
+    )
 
 
 def _cell(column: str, value: Any) -> Any:

@@ -76,9 +76,7 @@ class TypeCounts:
         rows = found.rows
         lemmas, forms = (occurrences.by_mwe(rows, each) for each in occurrences.normal_words(rows))
         types = occurrences.type_keys(column_of(rows, "category"), lemmas)
-        ids = column_of(rows, "words")
-        mwe = owners(offsets_of(lengths_of(ids)))
-        is_head = np.asarray(ids.flatten()) == np.asarray(rows["head"])[mwe]
+        mwe, is_head = owners(offsets_of(lengths_of(rows["words"]))), occurrences.is_head(rows)
         lower = pc.utf8_lower(forms.flatten())
         spellings = {
             "type": types,
@@ -239,7 +237,7 @@ def _tokens(found: Occurrences, mwe: Array, forms: pa.Array) -> pa.Table:
     if found.sentences is not None:
         words = found.positions
         at = np.flatnonzero((np.diff(words) == 1) & (np.diff(mwe) == 0))
-        first, size, text = occurrences.multiword_tokens(found.sentences, words[at])
+        first, size, text, _ = occurrences.multiword_tokens(found.sentences, words[at])
         token = pc.index_in(pa.array(words[at]), pa.array(np.where(size == 2, first, -1)))
         at, text = at[mask_of(token.is_valid())], text.take(token.drop_null())
     return pa.table(

@@ -18,6 +18,7 @@ from vine_ray.table.mwes import category_matches, is_verbal
 
 _REFLEXIVE = "r"  # a role that merging gives
 _LEMMA_SHARE = 0.2  # of a word's uses, for its lemma to be cited before a commoner form
+_PRONOUN_SHARE = 0.001  # of reflexives: a rarer form is taken for a mistake
 _ENDING_SHARE = 0.25  # of reflexive infinitives, for the pronoun to be written onto the verb
 
 
@@ -72,10 +73,13 @@ class Citer:
         self._sides: Counter[str] = Counter()
         self._initials: defaultdict[str, Counter[str]] = defaultdict(Counter)
         pronouns: Counter[tuple[bool, bool, str]] = Counter()
+        persons: Counter[str] = Counter()
         endings: defaultdict[str, Counter[tuple[int, str] | None]] = defaultdict(Counter)
         for words, verb, frequency, governs in uses:
             infinitive = governs and verb is not None and words[verb].role == roles.INFINITIVE
             for at, word in enumerate(words):
+                if word.role == _REFLEXIVE:
+                    persons[word.form] += frequency
                 if word.role == _REFLEXIVE and not word.form.endswith("'"):
                     pronouns[
                         word.lemma.lower() == reflexive, word.lemma == word.form, word.form
@@ -91,6 +95,8 @@ class Citer:
                     endings[word.form][edit] += frequency
         best = max(pronouns, key=lambda key: (key[0], pronouns[key], key), default=None)
         self.reflexive = best[2] if best else ""
+        least = _PRONOUN_SHARE * persons.total()
+        self.pronouns = [form for form, count in persons.items() if count >= least]
         own = endings[self.reflexive]
         common = [edit for edit, count in own.most_common() if count >= _ENDING_SHARE * own.total()]
         self._ending = next(filter(None, common), None)

@@ -1,13 +1,16 @@
 """From counts of spellings to one named type for each expression."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.explore.naming.citations import Citer, Use, Word
-from vine_ray.explore.naming.merging import Merge, Merger, Spelt, key_of
+from vine_ray.explore.naming.merging import Merge, Merger, Spelt
 from vine_ray.explore.occurrences import type_keys
 from vine_ray.explore.provenance import TRAINING, Provenance
 from vine_ray.explore.tables import first_of_each, summed
@@ -27,45 +30,62 @@ NAMES = pa.schema(
 _CITED_USES = 30  # the commonest spellings of a type are enough to cite it
 
 
+class Name(NamedTuple):
+    citation: str
+    members: list[str]  # the keys of the types that are this expression; the first stands for it
+    spellings: list[str]  # `lemma_keys` of each, and last of what they were merged under
+
+
+class Namer:
+    def __init__(self, counts: TypeCounts, model: Provenance | None) -> None:
+        self._model, self.counts, self.moved = model, counts, dict[str, str]()
+        if model:
+            self.counts, self.moved = counts.with_usual_lemmas(model.card.profile)
+        self._spelt, self.listed = _commonest_spellings(self.counts.spellings)
+        self.merger = Merger(list(self._spelt.values()), model.categories_and_keys if model else ())
+        self._merges = {key: self.merger.merge(each) for key, each in self._spelt.items()}
+        self._uses = _uses(self.counts.spellings, self._merges)
+        tokens = counts.tokens.sort_by([("frequency", "ascending"), ("token", "ascending")])
+        self.citer = Citer(
+            chain.from_iterable(self._uses.values()),
+            dict(
+                zip(map(tuple, _split(tokens, "forms")), tokens["token"].to_pylist(), strict=True)
+            ),
+            self.merger.reflexive,
+            bool(self.merger.joining),
+        )
+
+    def names(self) -> Iterator[Name]:
+        spelt, merges = self._spelt, self._merges
+        own_keys = {key: key.partition("\t")[2] for key in spelt}
+        kin: defaultdict[tuple[str, str | None, str], list[str]] = defaultdict(list)
+        for key, each in spelt.items():
+            # What a dictionary gives as spellings of one entry is one expression too.
+            keys = merges[key].key, own_keys[key]
+            entry = self._model.citation(each.category, keys) if self._model else None
+            kin[each.category, entry, "" if entry else keys[0]].append(key)
+        for (category, entry, _), members in kin.items():
+            members.sort(key=lambda key: (own_keys[key] != merges[key].key, -spelt[key].frequency))
+            uses = sorted(chain(*map(self._uses.__getitem__, members)), key=lambda u: -u.frequency)
+            spellings = [*map(own_keys.__getitem__, members), merges[members[0]].key]
+            yield Name(entry or self.citer.cite(category, uses), members, spellings)
+
+
 def named(counts: TypeCounts, model: Provenance | None) -> tuple[TypeCounts, dict[str, str]]:
     """The counts with one type for each expression, and with `names`.
 
     Also returns the new key of each type that moved. A type's key is still `type_keys` of its
     category and of the `lemmas` that it is listed under.
     """
-    counts, moved = counts.with_usual_lemmas(model.card.profile) if model else (counts, {})
-    spelt, listed = _commonest_spellings(counts.spellings)
-    merger = Merger(list(spelt.values()), model.categories_and_keys if model else ())
-    merges = {key: merger.merge(each) for key, each in spelt.items()}
-    kin: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for key, each in spelt.items():
-        # What a dictionary gives as spellings of one entry is one expression too.
-        keys = merges[key].key, key_of(each.lemmas)
-        entry = model and model.citation(each.category, keys)
-        kin[each.category, f"\n{entry}" if entry else keys[0]].append(key)
-
-    uses = _uses(counts.spellings, merges)
-    tokens = counts.tokens.sort_by([("frequency", "ascending"), ("token", "ascending")])
-    citer = Citer(
-        (use for own in uses.values() for use in own),
-        {tuple(row["forms"].split(SEPARATOR)): row["token"] for row in tokens.to_pylist()},
-        merger.reflexive,
-        bool(merger.joining),
-    )
-    rows, leaders = [], {}
-    for (category, name), members in kin.items():
-        plain = [key for key in members if key_of(spelt[key].lemmas) == merges[key].key]
-        leader = max(plain or members, key=lambda key: spelt[key].frequency)
-        leaders |= {key: leader for key in members if key != leader}
-        own = sorted((use for key in members for use in uses[key]), key=lambda use: -use.frequency)
-        citation = name[1:] if name.startswith("\n") else citer.cite(category, own)
-        spellings = [key_of(spelt[key].lemmas) for key in members] + [merges[leader].key]
+    namer, rows, leaders = Namer(counts, model), [], dict[str, str]()
+    for citation, (leader, *others), spellings in namer.names():
+        leaders.update(dict.fromkeys(others, leader))
         sources = model.sources(spellings) if model else None
         trained = None if sources is None else TRAINING in sources
-        rows.append((leader, citation, *listed[leader], trained, sources))
+        rows.append((leader, citation, *namer.listed[leader], trained, sources))
     names = pa.table(list(zip(*rows, strict=True)) or [[]] * len(NAMES), schema=NAMES)
-    moved = leaders | {old: leaders.get(new, new) for old, new in moved.items()}
-    return replace(counts.retyped(leaders), names=names), moved
+    moved = leaders | {old: leaders.get(new, new) for old, new in namer.moved.items()}
+    return replace(namer.counts.retyped(leaders), names=names), moved
 
 
 def _split(table: pa.Table, name: str, *, lower: bool = False) -> list[list[str]]:
