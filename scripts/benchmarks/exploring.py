@@ -9,11 +9,11 @@ import sys
 import time
 from pathlib import Path
 
+import common
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 import vine_ray
-import common
 
 
 def annotated() -> Path:

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.errors import UserError
@@ -125,24 +127,31 @@ class _OutputReader(Reader):
         location = part.source.location
         if self.unused and part.data is None and location.extension == "parquet":
             with parquet_at(location, part.stored) as file:
-                names = file.schema_arrow.names
-                if "text_columns" in names and file.metadata.num_rows:  # our own sentence table
-                    # A part that has not been read is a run of whole row groups.
-                    sizes = [
-                        file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)
-                    ]
-                    starts = offsets_of(sizes)
-                    columns = [name for name in names if name not in self.unused]
-                    groups = [
-                        file.read_row_group(group, columns, use_threads=False)
-                        for group, size in enumerate(sizes)
-                        if size and part.start <= starts[group] < (part.stop or starts[-1])
-                    ]
-                    part = replace(part, data=pa.concat_tables(groups).combine_chunks())
+                names = [name for name in file.schema_arrow.names if name not in self.unused]
+                if "text_columns" not in names or not file.metadata.num_rows:  # not our sentences
+                    return super()._read(part)
+                # MISC from raw text never repeats, and is read many times faster as plain strings.
+                plain = ["misc"] * (location.is_local and "misc" in names)
+                rows = _columns_of(file, part, [name for name in names if name not in plain])
+            if plain:
+                with parquet_at(location, part.stored, peek=True) as file:
+                    rows = rows.append_column("misc", _columns_of(file, part, plain)["misc"])
+            part = replace(part, data=rows)
         return super()._read(part)
 
     def from_rows(self, rows: pa.Table, source: str, name: str, first_row: int = 0) -> pa.Table:
         return rows if _is_mwe_rows(rows) else super().from_rows(rows, source, name, first_row)
+
+
+def _columns_of(file: pq.ParquetFile, part: Part, names: list[str]) -> pa.Table:
+    """A part that no feed has read is a run of whole row groups."""
+    starts = offsets_of([file.metadata.row_group(n).num_rows for n in range(file.num_row_groups)])
+    groups = [
+        file.read_row_group(group, names, use_threads=False)
+        for group, (start, stop) in enumerate(pairwise(starts))
+        if part.start <= start < min(stop, part.stop or stop)
+    ]
+    return pa.concat_tables(groups).combine_chunks()
 
 
 READER = _OutputReader(_PART_WORDS, labels=True)

@@ -44,9 +44,8 @@ _NUMBERS_IN_A_ROW = 10
 _SENTENCE_ROWS, _OVERHEAD_ROWS = 10, 100  # the memory that these take, in rows of counts
 
 
-def _joined(words: pa.Array) -> pa.Array:
-    safe = pc.replace_substring(words.flatten(), SEPARATOR, " ")
-    return pc.binary_join(lists_of(offsets_of(lengths_of(words)), safe), SEPARATOR)
+def _separable(words: Strings) -> Strings:
+    return Strings(pc.replace_substring(words.values, SEPARATOR, " "), words.codes)
 
 
 def shuffled(sentences: pa.Table) -> pa.Table:
@@ -74,15 +73,17 @@ class TypeCounts:
     @classmethod
     def of(cls, found: Occurrences, sample_size: int = 0, by: Sequence[str] = ()) -> "TypeCounts":
         rows = found.rows
-        lemmas, forms = (occurrences.by_mwe(rows, each) for each in occurrences.normal_words(rows))
+        lemmas, forms = (
+            occurrences.by_mwe(rows, _separable(each)) for each in occurrences.normal_words(rows)
+        )
         types = occurrences.type_keys(column_of(rows, "category"), lemmas)
         mwe, is_head = owners(offsets_of(lengths_of(rows["words"]))), occurrences.is_head(rows)
         lower = pc.utf8_lower(forms.flatten())
         spellings = {
             "type": types,
             "category": rows["category"],
-            "lemmas": _joined(lemmas),
-            "forms": pc.utf8_lower(_joined(forms)),
+            "lemmas": pc.binary_join(lemmas, SEPARATOR),
+            "forms": pc.utf8_lower(pc.binary_join(forms, SEPARATOR)),
             "roles": roles_of(found, is_head, mask_of(pc.equal(lower, lemmas.flatten()))),
             "head": lemmas.flatten().filter(pa.array(is_head)),
             "variant": pc.utf8_lower(occurrences.surfaces(rows, forms)),
@@ -153,7 +154,7 @@ class TypeCounts:
 
         Also returns the new key of each type that moved.
         """
-        spellings = self.spellings.sort_by([("frequency", "descending"), ("forms", "ascending")])
+        spellings = self.spellings
         lemmas, forms = (
             pc.split_pattern(column_of(spellings, name), SEPARATOR) for name in ("lemmas", "forms")
         )
@@ -164,14 +165,18 @@ class TypeCounts:
         usual = profile.usual_lemmas(
             Strings.of(forms.flatten()), Strings.of(lemmas.flatten()), doubtful
         )
-        lemmas = lists_of(offsets, usual.to_array())
+        lemmas = lists_of(offsets, _separable(usual).to_array())
         old = column_of(spellings, "type")
         new = occurrences.type_keys(column_of(spellings, "category"), lemmas)
-        first = pc.index_in(old, old)  # a type moves as a whole, with its commonest spelling
-        moves = distinct(pa.table({"old": old, "new": new.take(first)}))
+        moves = pa.table({"old": old, "new": new, "frequency": spellings["frequency"]})
+        # A type moves as a whole, to where most of its uses go.
+        order = [("frequency", "descending"), ("new", "ascending")]
+        moves = first_of_each(summed(moves, ["old", "new"], ["frequency"]), "old", order, 1)
         moves = moves.filter(pc.not_equal(moves["old"], moves["new"])).to_pylist()
         moved = {move["old"]: move["new"] for move in moves}
-        respelt = replace(self, spellings=with_columns(spellings, lemmas=_joined(lemmas)))
+        respelt = replace(
+            self, spellings=with_columns(spellings, lemmas=pc.binary_join(lemmas, SEPARATOR))
+        )
         return respelt.retyped(moved), moved
 
     def retyped(self, moved: Mapping[str, str]) -> "TypeCounts":

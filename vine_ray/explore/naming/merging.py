@@ -15,6 +15,8 @@ from vine_ray.table.mwes import category_matches
 REFLEXIVE_CATEGORIES = ("IRV", "IReflV")
 # Particle verbs are written whole if this many of a category's types, and of all, are one word.
 _ONE_WORD_SHARE, _ONE_WORD_SHARE_OF_ALL = 0.25, 0.02
+RARE_PRONOUN = 0.001  # of the reflexives: a rarer form is taken for a mistake
+_RARE_FORM = 0.02  # likewise, of one lemma's uses
 _MOST_WORDS = 8  # of an expression in which a particle is looked for
 _ENOUGH_USES, _SHARED_VERBS = 10, 0.25
 
@@ -68,11 +70,11 @@ class Merger:
             for lemma in each.lemmas:
                 votes[lemma] += each.frequency * (-1 if lemma == each.head else 1)
         verbs: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        forms: defaultdict[str, set[str]] = defaultdict(set)
+        forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for each in pairs:
             at = max((0, 1), key=lambda at: (votes[each.lemmas[at]], each.lemmas[at] != each.head))
             verbs[each.lemmas[at]][each.lemmas[1 - at]] += each.frequency
-            forms[each.lemmas[at]].add(each.forms[at])
+            forms[each.lemmas[at]][each.forms[at]] += each.frequency
         self.reflexive = max(
             sorted(votes), key=lambda lemma: (votes[lemma], lemma in forms[lemma]), default=""
         )
@@ -85,7 +87,12 @@ class Merger:
             return few or shared >= _SHARED_VERBS * own.total()
 
         self._pronouns = {lemma for lemma, own in verbs.items() if is_a_person_of_it(own)}
-        self._pronoun_forms = {form for lemma in self._pronouns for form in forms[lemma]}
+        self._pronoun_forms = {
+            form
+            for lemma in self._pronouns
+            for form, count in forms[lemma].items()
+            if count >= max(_RARE_FORM * forms[lemma].total(), RARE_PRONOUN * usual.total())
+        }
         self._votes = votes
 
     def merge(self, spelt: Spelt) -> Merge:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vine_ray.explore.naming.citations import Citer, Use, Word
+from vine_ray.explore.naming.citations import Citer
 from vine_ray.explore.naming.merging import Merge, Merger, Spelt
+from vine_ray.explore.naming.uses import Use, Word
 from vine_ray.explore.occurrences import type_keys
 from vine_ray.explore.provenance import TRAINING, Provenance
 from vine_ray.explore.tables import first_of_each, summed
@@ -47,7 +48,7 @@ class Namer:
         self._uses = _uses(self.counts.spellings, self._merges)
         tokens = counts.tokens.sort_by([("frequency", "ascending"), ("token", "ascending")])
         self.citer = Citer(
-            chain.from_iterable(self._uses.values()),
+            list(chain.from_iterable(self._uses.values())),
             dict(
                 zip(map(tuple, _split(tokens, "forms")), tokens["token"].to_pylist(), strict=True)
             ),
@@ -122,18 +123,18 @@ def _commonest_spellings(
 
 
 def _uses(spellings: pa.Table, merges: dict[str, Merge]) -> dict[str, list[Use]]:
-    names = ["lemmas", "forms", "roles", "head"]
+    names = ["lemmas", "forms", "roles", "head", "has_gap"]
     order = [("frequency", "descending"), *((name, "ascending") for name in names)]
     totals = summed(spellings, ["type", *names], ["frequency"])
     table = first_of_each(totals, "type", order, _CITED_USES)
     uses = defaultdict(list)
-    for lemmas, forms, key, roles, head, frequency in zip(
+    for lemmas, forms, key, roles, head, gap, frequency in zip(
         _split(table, "lemmas"),
         _split(table, "forms"),
-        *(table[name].to_pylist() for name in ("type", "roles", "head", "frequency")),
+        *(table[name].to_pylist() for name in ("type", "roles", "head", "has_gap", "frequency")),
         strict=True,
     ):
         uses[key].append(
-            Use.of(list(map(Word, lemmas, forms, roles)), head, frequency, merges[key])
+            Use.of(list(map(Word, lemmas, forms, roles)), head, gap, frequency, merges[key])
         )
     return uses

@@ -12,6 +12,7 @@ from vine_ray.table.words import Strings
 # A letter each. A preposition is stranded if its object is no part of the MWE.
 INFINITIVE, VERB, AUXILIARY, SUBJECT, PARTICLE, STRANDED = "IVAstp"
 PRONOUN, SPEAKER, OTHER = "cmo"  # SPEAKER is a pronoun of the first or second person
+REFLEXIVE = "r"  # given later, once all the MWEs have shown which pronouns are
 VERBS = (INFINITIVE, VERB, AUXILIARY)
 
 
