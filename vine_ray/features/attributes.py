@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, kernel
 from vine_ray.features.hashing import FNV_PRIME, Lookup, hash_bytes, hash_strings
-from vine_ray.table.schema import string_buffers
+from vine_ray.table.schema import mask_of, string_buffers
 from vine_ray.table.words import Strings, Words
 from vine_ray.trees.forest import ROOT, Forest
 
@@ -61,6 +61,7 @@ def word_attributes(words: Words, forest: Forest, usual_lemma: Lookup) -> dict[s
         "deprel": _plain(relation),
         "relation": (relation.codes, _pieces(*string_buffers(relation.values), ord(":"), 1)[0]),
         **{f"feat{n}": (feats.codes, keys) for n, keys in enumerate(morphology)},
+        "reflexive": (feats.codes, mask_of(pc.match_substring(feats.values, "Reflex=Yes")) + 0),
         "distance": (_distances(forest.head), _DISTANCES),
     }
 

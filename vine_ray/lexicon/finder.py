@@ -1,0 +1,297 @@
+"""Find patterns in trees, and say how well each match fits its citation form."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from vine_ray.arrays import Array, inner_kernel, kernel
+from vine_ray.features.attributes import Attribute
+from vine_ray.features.hashing import Lookup, hash_strings, mix
+from vine_ray.lexicon.matcher import Matcher, Matches, rarest_first
+from vine_ray.lexicon.patterns import (
+    ARTICLE,
+    PARTICLE,
+    REFLEXIVE,
+    REFLEXIVE_KEY,
+    VERB,
+    PatternTable,
+)
+from vine_ray.table.words import VERB_TAGS
+from vine_ray.trees.forest import Forest
+
+# What is measured of a match. Most count the words that differ from the citation form in some way.
+FACTS = (
+    "possible",  # 0 if it cannot be the expression, as when a reflexive has another subject
+    "forms",
+    "tags",
+    "heads",
+    "relations",
+    "links",  # nodes that join its words, beyond those of the citation form
+    "disorder",  # words other than the verb that are out of order
+    "inner_gap",  # words between those, where no slot is cited
+    "gap",  # all the words between its words
+    "verb_moved",  # from before the other words to after them, or the reverse
+    "not_verb",  # 0 for a verb, 1 for an adjective, which may be a participle; else 2
+    "loose",  # particles and reflexives that do not depend on the verb
+    "doubtful_reflexive",  # as *me* is, with no subject to tell
+    "empty_slots",
+    "dependents",  # of the words other than the verb, that no slot accounts for
+    "shape",  # a key for its words' tags and relations
+    "verb_form",  # a key for the verb's relation and its first feature
+    "outer_relation",  # a key for the relation that leads out of it
+)
+(
+    POSSIBLE,
+    FORMS,
+    TAGS,
+    HEADS,
+    RELATIONS,
+    LINKS,
+    DISORDER,
+    INNER_GAP,
+    GAP,
+    VERB_MOVED,
+    NOT_VERB,
+    LOOSE,
+    DOUBTFUL_REFLEXIVE,
+    EMPTY_SLOTS,
+    DEPENDENTS,
+    SHAPE,
+    VERB_FORM,
+    OUTER_RELATION,
+) = range(len(FACTS))
+MOST_DEPENDENTS = 6
+_REACH = 12  # how far from a match its words' dependents are looked for
+_BESIDE = 2  # a subject this near a pronoun counts, whatever the parse says
+_ATTRIBUTES = "lemma", "form", "upos", "deprel", "relation", "feat0", "reflexive"
+
+
+class Found(NamedTuple):
+    matches: Matches  # `entry` is the pattern
+    facts: Array  # [FACTS, matches]
+    dependents: Array  # [MOST_DEPENDENTS, matches]: keys of a word's role and a relation, or 0
+
+    def take(self, chosen: Array) -> "Found":
+        return Found(self.matches.take(chosen), self.facts[:, chosen], self.dependents[:, chosen])
+
+
+class _Cited(NamedTuple):
+    offsets: Array
+    key: Array
+    form: Array
+    upos: Array
+    deprel: Array
+    slot: Array
+    head: Array
+    role: Array
+    follows_slot: Array
+
+
+def _keys(strings: Sequence[str]) -> Array:
+    return hash_strings(pa.array(strings, pa.string()))
+
+
+class Finder:
+    def __init__(
+        self,
+        table: PatternTable,
+        reflexives: Mapping[str, Sequence[str]],
+        inflections: tuple[Array, Array] | None = None,
+    ) -> None:
+        """`inflections` are keys of forms and their lemmas, for when a parse's lemma is wrong."""
+        arrays, keys = table.arrays, table.keys("key")
+        self._cited = _Cited(
+            table.offsets,
+            *(table.keys(name) for name in _Cited._fields[1:6]),
+            *(arrays[name].astype(np.int8) for name in _Cited._fields[6:]),
+        )
+        frequency = arrays["frequency"][arrays["key"]]
+        self._matcher = Matcher(table.offsets, rarest_first(table.offsets, keys, frequency))
+        pronouns, distinct = _keys(list(reflexives)), np.unique(keys)
+        as_reflexive = _keys([REFLEXIVE_KEY] * len(pronouns))
+        forms, lemmas = inflections or (keys[:0], keys[:0])
+        # A form's second key, and the one for when its lemma is the form. The first row counts.
+        self._second_keys = [
+            Lookup(np.concatenate([pronouns, *own[0]]), np.concatenate([as_reflexive, *own[1]]))
+            for own in (([distinct, forms], [distinct, lemmas]), ([forms], [lemmas]))
+        ]
+        agreeing = [(form, subject) for form, own in reflexives.items() for subject in own]
+        self._agreeing = _keys([word for pair in agreeing for word in pair]).reshape(-1, 2)
+        self._names = _keys([*VERB_TAGS, "ADJ", "nsubj", "punct", "_"])
+
+    def __call__(self, forest: Forest, attributes: dict[str, Attribute]) -> Found:
+        form, form_keys = attributes["form"]
+        lemma, lemma_keys = attributes["lemma"]
+        choice = form + np.int32(len(form_keys)) * (lemma_keys[lemma] == form_keys[form])
+        second = choice, np.concatenate([keys(form_keys) for keys in self._second_keys])
+        matches = self._matcher.find(forest, attributes["lemma"], second)
+        text = _Text(second, *(attributes[name] for name in _ATTRIBUTES))
+        found = Found(
+            matches, *_fit(matches, forest, self._cited, text, self._agreeing, self._names)
+        )
+        return found.take(np.flatnonzero(found.facts[POSSIBLE]))
+
+
+class _Text(NamedTuple):
+    second: Attribute
+    lemma: Attribute
+    form: Attribute
+    upos: Attribute
+    deprel: Attribute
+    relation: Attribute
+    feat0: Attribute
+    reflexive: Attribute
+
+
+@inner_kernel
+def _of(attribute: Attribute, word: int) -> int:
+    return attribute[1][attribute[0][word]]  # type: ignore[no-any-return]
+
+
+@kernel
+def _fit(
+    matches: Matches, forest: Forest, cited: _Cited, text: _Text, agreeing: Array, names: Array
+) -> tuple[Array, Array]:
+    facts = np.zeros((len(matches.entry), len(FACTS)), np.int64)
+    dependents = np.zeros((len(matches.entry), MOST_DEPENDENTS), np.int64)
+    aligned = np.empty(np.diff(cited.offsets).max() if len(matches.entry) else 0, np.int64)
+    for match, pattern in enumerate(matches.entry):
+        members = matches.words[matches.offsets[match] : matches.offsets[match + 1]]
+        first, own = cited.offsets[pattern], facts[match]
+        if not _align(members, cited.key[first:], text, aligned):
+            continue
+        words = aligned[: len(members)]
+        own[POSSIBLE], own[GAP] = 1, members[-1] - members[0] + 1 - len(members)
+        own[LINKS] = matches.arc_offsets[match + 1] - matches.arc_offsets[match] + 1 - len(members)
+        verb = _compare(words, first, forest.head, cited, text, names, own)
+        _look_below(words, first, forest.head, cited, text, names, own, dependents[match])
+        for at, word in enumerate(words):
+            if cited.role[first + at] == REFLEXIVE and verb >= 0:
+                _check_reflexive(word, verb, forest.head, text, agreeing, names, own)
+    return facts.T, dependents.T
+
+
+@inner_kernel
+def _align(members: Array, keys: Array, text: _Text, aligned: Array) -> bool:
+    """For each word of the pattern, the first free word of the match that has its key."""
+    taken = 0
+    for at in range(len(members)):
+        aligned[at] = -1
+        for place in range(len(members)):
+            word = members[place]
+            if not taken >> place & 1 and keys[at] in (
+                _of(text.lemma, word),
+                _of(text.second, word),
+            ):
+                aligned[at], taken = word, taken | 1 << place
+                break
+        if aligned[at] < 0:
+            return False
+    return True
+
+
+@inner_kernel
+def _compare(
+    words: Array, first: int, head: Array, cited: _Cited, text: _Text, names: Array, facts: Array
+) -> int:
+    """Compare each word with the one cited. Returns the verb, or -1."""
+    verb = verb_at = previous = previous_at = -1
+    tops = 0
+    for at in range(len(words)):
+        if cited.role[first + at] == VERB:
+            verb, verb_at = words[at], at
+    for at in range(len(words)):
+        word, own = words[at], first + at
+        role, tag, relation = cited.role[own], _of(text.upos, word), _of(text.deprel, word)
+        inner = False
+        for other in words:
+            inner |= head[word] == other
+        facts[SHAPE] += mix(mix(tag, role), relation * inner)
+        if not inner:
+            facts[OUTER_RELATION] = _of(text.relation, word)
+        if cited.head[own] >= 0:
+            facts[HEADS] += head[word] != words[cited.head[own]]
+            facts[RELATIONS] += cited.deprel[own] not in (0, relation)
+        else:
+            tops += cited.deprel[own] != 0
+        if role == VERB:
+            is_verb = tag in (names[0], names[1], names[5])
+            facts[NOT_VERB] = 0 if is_verb else 1 if tag == names[2] else 2
+            facts[VERB_FORM] = mix(_of(text.relation, word), _of(text.feat0, word))
+        elif role in (REFLEXIVE, PARTICLE):
+            facts[LOOSE] += head[word] != verb
+        else:
+            facts[FORMS] += _of(text.form, word) != cited.form[own]
+            facts[TAGS] += cited.upos[own] not in (0, tag)
+            if previous >= 0:
+                facts[DISORDER] += word < previous
+                if word > previous and at == previous_at + 1 and not cited.follows_slot[own]:
+                    facts[INNER_GAP] += word - previous - 1
+            if verb >= 0:
+                facts[VERB_MOVED] |= (word < verb) != (at < verb_at)
+            previous, previous_at = word, at
+    # A word whose cited head is a slot, as in *rely on (it)*, is joined through that slot.
+    facts[LINKS] = max(facts[LINKS] - max(tops - 1, 0), 0)
+    return verb
+
+
+@inner_kernel
+def _look_below(
+    words: Array,
+    first: int,
+    head: Array,
+    cited: _Cited,
+    text: _Text,
+    names: Array,
+    facts: Array,
+    dependents: Array,
+) -> None:
+    """Note the dependents of a match's words that are not in it."""
+    filled = count = 0
+    for other in range(max(words.min() - _REACH, 0), min(words.max() + _REACH, len(head))):
+        governor, is_member = -1, False
+        for at in range(len(words)):
+            is_member |= words[at] == other
+            governor = at if head[other] == words[at] else governor
+        if governor < 0 or is_member or _of(text.relation, other) == names[4]:
+            continue
+        role, relation = cited.role[first + governor], _of(text.deprel, other)
+        fills = relation == cited.slot[first + governor]
+        filled |= fills << governor
+        facts[DEPENDENTS] += role != VERB and not fills
+        key = mix(mix(min(role, ARTICLE), fills), relation)
+        is_new = True
+        for earlier in range(count):
+            is_new &= dependents[earlier] != key
+        if is_new and count < len(dependents):
+            dependents[count] = key
+            count += 1
+    for at in range(len(words)):
+        facts[EMPTY_SLOTS] += cited.slot[first + at] != 0 and not filled >> at & 1
+
+
+@inner_kernel
+def _check_reflexive(
+    pronoun: int, verb: int, head: Array, text: _Text, agreeing: Array, names: Array, facts: Array
+) -> None:
+    """*Me* is reflexive in *je me trouve*, and not in *il me trouve*."""
+    form, needs_subject = _of(text.form, pronoun), False
+    for pair in range(len(agreeing)):
+        needs_subject |= agreeing[pair, 0] == form
+    if not needs_subject:
+        return
+    if _of(text.relation, pronoun) == names[3]:  # *nous* can be the subject itself
+        facts[POSSIBLE] = 0
+        return
+    has_subject = False
+    for other in range(max(verb - _REACH, 0), min(verb + _REACH, len(head))):
+        is_subject = head[other] == verb and _of(text.relation, other) == names[3]
+        if other != pronoun and (is_subject or abs(other - pronoun) <= _BESIDE):
+            for pair in range(len(agreeing)):
+                if agreeing[pair, 0] == form and agreeing[pair, 1] == _of(text.form, other):
+                    return
+        has_subject |= is_subject
+    facts[POSSIBLE] &= not has_subject
+    facts[DOUBTFUL_REFLEXIVE] = 2 - _of(text.reflexive, pronoun)
