@@ -127,12 +127,18 @@ def train(
     **options: Any,
 ) -> Identifier:
     """Train the model `out/lang` and load it. `options` are the other keys of a grid file."""
+    from vine_ray.run.job import in_this_process
+    from vine_ray.run.teaching import with_lessons
     from vine_ray.training.grid import Language, checked
     from vine_ray.training.plan import train_here
 
     files = {"train": _paths(train), "dev": _paths(dev), "vectors": vectors and os.fspath(vectors)}
-    train_here(checked(Language, {**options, **files, "name": lang}, "Options"), Location.of(out))
-    return load((Location.of(out) / lang).url)
+    language, models = (
+        checked(Language, {**options, **files, "name": lang}, "Options"),
+        Location.of(out),
+    )
+    train_here(with_lessons(language, models, lambda job: job.run(in_this_process)), models)
+    return load((models / lang).url)
 
 
 def evaluate(gold: Corpus, pred: Corpus, train: Corpus | None = None) -> Evaluation:

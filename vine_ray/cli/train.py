@@ -8,6 +8,7 @@ from vine_ray.cli.options import Categories, Inputs, UseRay, Workers, listed, pa
 from vine_ray.errors import UserError
 
 if TYPE_CHECKING:
+    from vine_ray.run.job import Job
     from vine_ray.store.card import Card
 
 vectors_app = typer.Typer(help="Word vectors.", no_args_is_help=True, rich_markup_mode=None)
@@ -38,7 +39,17 @@ def train(
         list[str] | None, typer.Option(help="For the preset analyser: more trees, less trusted.")
     ] = None,
     unlabelled: Annotated[
-        list[str] | None, typer.Option(help="For the preset analyser: raw text. Repeatable.")
+        list[str] | None,
+        typer.Option(help="Text for a teacher, dictionaries or an analyser. Repeatable."),
+    ] = None,
+    dictionary: Annotated[
+        list[str] | None, typer.Option(help="Expressions as a dictionary writes them. Repeatable.")
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="A slower model that labels --unlabelled text for this one.")
+    ] = None,
+    teacher_words: Annotated[
+        int | None, typer.Option(min=1, help="How much the teacher labels. Default: 400,000.")
     ] = None,
     categories: Categories = None,
     seeds: Annotated[list[str] | None, typer.Option(metavar="1,2,3")] = None,
@@ -53,8 +64,10 @@ def train(
     use_ray: UseRay = None,
 ) -> None:
     """Train a grid, or one language. Only what is missing or changed is trained."""
-    from vine_ray.cli.progress import grid_progress
+    from vine_ray.cli.progress import grid_progress, job_progress
+    from vine_ray.cluster.drivers import choose_driver
     from vine_ray.cluster.training import train_grid
+    from vine_ray.run.teaching import in_order, with_lessons
     from vine_ray.storage.locations import Location
     from vine_ray.training.grid import Language, checked, read_grid
     from vine_ray.training.plan import train_here
@@ -66,6 +79,9 @@ def train(
         "analyser": analyser,
         "machine_parsed": machine_parsed,
         "unlabelled": unlabelled,
+        "dictionaries": dictionary,
+        "teacher": teacher,
+        "teacher_words": teacher_words,
         "categories": listed(categories),
         "seeds": listed(seeds),
         "per_category": per_category,
@@ -74,7 +90,8 @@ def train(
     flags = {name: value for name, value in flags.items() if value}
     if grid and not (train or dev):
         languages = read_grid(Location.of(grid), data, flags)
-        languages = [language for language in languages if lang in (None, language.name)]
+        wanted = {lang, *(each.teacher for each in languages if each.name == lang)}
+        languages = [language for language in languages if not lang or language.name in wanted]
         if not languages:
             raise UserError(f"{grid} has no language '{lang}'")
     elif lang and train and not grid:
@@ -83,13 +100,20 @@ def train(
     else:
         raise UserError("Give either a grid file, or --lang and --train")
     models = Location.of(out)
-    if use_ray is False:
-        cards = [train_here(language, models) for language in languages]
-    else:
-        with grid_progress() as show:
-            cards = train_grid(languages, models, workers=workers, report=show)
-    for card in cards:
-        print(f"{models / card.language}: {summary(card)}")
+
+    def run(job: "Job") -> dict[str, Any]:
+        with job_progress() as show:
+            return job.run(choose_driver(job, workers, use_ray), show)
+
+    for ready in in_order(languages, models):
+        ready = [with_lessons(language, models, run) for language in ready]
+        if use_ray is False:
+            cards = [train_here(language, models) for language in ready]
+        else:
+            with grid_progress() as show:
+                cards = train_grid(ready, models, workers=workers, report=show)
+        for card in cards:
+            print(f"{models / card.language}: {summary(card)}")
 
 
 def summary(card: "Card") -> str:

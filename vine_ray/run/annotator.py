@@ -13,7 +13,6 @@ from vine_ray.features.vector_store import absolute_source
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.documents.table import is_documents
 from vine_ray.formats.parts import Reader
-from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.run.identifying import CheckFit, Encode, Identify, OpenModel
 from vine_ray.run.own_analysis import Analyse, Restore
 from vine_ray.run.parsing import Parse
@@ -44,11 +43,8 @@ class Annotator:
         self.folder, self.card, self.parser, self._force = saved.folder, saved.card, parser, force
         if notice := licence_notice(saved.folder):
             _LOG.warning(notice)
-        entries = []
-        if lexicon:
-            entries = read_user_list(Location.of(lexicon), self.card.categories, self.card.language)
         found_at = absolute_source(os.fspath(vectors)) if vectors else None
-        opened = OpenModel(saved, found_at, entries)
+        opened = OpenModel(saved, found_at)
         self.model = opened.model
         wanted = [categories] if isinstance(categories, str) else categories
         self.takes_text = bool(parser or self.card.parser or saved.analyser)

@@ -8,9 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.errors import UserError
-from vine_ray.lexicon.user_list import Entry
 from vine_ray.run.stages import ANALYSIS, Batch, Stage
-from vine_ray.storage.locations import digest
 from vine_ray.store.card import read_types
 from vine_ray.store.language import check_language
 from vine_ray.store.loading import SavedModel
@@ -30,14 +28,10 @@ class OpenModel:
         self,
         saved: SavedModel,
         vectors: str | None = None,
-        entries: Sequence[Entry] = (),
         as_written: bool | None = None,
     ) -> None:
-        self.saved, self.card, self.entries, self._vectors = saved, saved.card, entries, vectors
+        self.saved, self.card, self._vectors = saved, saved.card, vectors
         self.model = saved.load(vectors)
-        if entries:
-            self.model.add_mwes(entries)
-        self._listed_lemmas = {lemma.lower() for _, lemmas in entries for lemma in lemmas}
         self._as_written = _learnt_other_spelling(saved) if as_written is None else as_written
         known = self.card.profile.relations if self.card.format_version > 1 else []
         self._renamed = {
@@ -45,10 +39,10 @@ class OpenModel:
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OpenModel, (self.saved, self._vectors, self.entries, self._as_written)
+        return OpenModel, (self.saved, self._vectors, self._as_written)
 
     def fitted(self, words: Words) -> Words:
-        words = self.card.profile.fitted(words, self._listed_lemmas, as_written=self._as_written)
+        words = self.card.profile.fitted(words, as_written=self._as_written)
         deprel = words["deprel"].renamed(lambda name: self._renamed.get(name, name))
         return words.respelt(deprel=deprel)
 
@@ -125,12 +119,11 @@ class Identify(_ModelStage):
         self.row_by_row = model.needs_parse and not model.uses_torch
 
     def identity(self) -> dict[str, Any]:
-        entries = self._opened.entries
         return {
             "model": self._opened.card.fingerprint,
             "categories": sorted(self._categories),
             "min_probability": self._min_probability,
-            "lexicon": digest(sorted(entries)) if entries else None,
+            "lexicon": None,  # a later stage may name one
         }
 
     def __call__(self, batch: Batch) -> pa.Table:

@@ -22,6 +22,7 @@ Tensors = dict[str, Array]
 # Where a model's resources are may be edited: their fingerprints say what they must hold.
 _MOVABLE = {"vectors": "sources", "parser": "source", "settings": "encoder"}
 _SEAL = "_checksum"
+PATTERNS = "known"  # what the patterns file's arrays are under, once they join the tables
 
 
 class Cell(BaseModel, frozen=True):
@@ -36,6 +37,14 @@ class Cell(BaseModel, frozen=True):
     def label(self) -> str:
         scope = self.categories[0] if len(self.categories) == 1 else "all"
         return f"{scope} seed {self.seed} {self.variant}".strip()
+
+
+class Credit(BaseModel, frozen=True):
+    """A dictionary, or the teacher, that a model's patterns come from."""
+
+    name: str
+    credit: str = ""
+    licence: str = ""
 
 
 class Card(BaseModel):
@@ -54,6 +63,9 @@ class Card(BaseModel):
     vectors: VectorsNeeded | None = None
     parser: Parser | None = None  # if the training words were parsed again
     analyser_file: str = ""  # the analyser that the model carries, if any
+    patterns_file: str = ""  # what it knows from dictionaries and from a teacher, if anything
+    sources: list[Credit] = []  # of those patterns
+    sources_fingerprint: str = ""  # of all that the patterns were made from
     tuned: dict[str, Any] = {}  # what was chosen on dev
     dev_scores: dict[str, Any] = {}
     checksums: dict[str, str] = {}  # each file's SHA-256. Format 1 has none
@@ -81,7 +93,7 @@ class Card(BaseModel):
 
     @property
     def files(self) -> list[str]:
-        named = self.tables_file, self.types_file, self.analyser_file
+        named = self.tables_file, self.types_file, self.analyser_file, self.patterns_file
         return [*filter(None, named), *[cell.file for cell in self.cells]]
 
 

@@ -9,12 +9,14 @@ from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import bundled_models
 from vine_ray.store.card import (
     CARD_FILE,
+    PATTERNS,
     Card,
     Tensors,
     damaged,
     read_card,
     read_file,
     read_tensors,
+    under,
 )
 from vine_ray.store.checks import require
 from vine_ray.store.model import Model
@@ -52,7 +54,10 @@ class SavedModel:
             read_file(folder, card, card.types_file)
         members = [read_tensors(folder, card, cell.file) for cell in card.cells]
         analyser = read_tensors(folder, card, card.analyser_file) if card.analyser_file else None
-        return cls(folder, card, read_tensors(folder, card, card.tables_file), members, analyser)
+        tables = read_tensors(folder, card, card.tables_file)
+        if card.patterns_file:
+            tables |= under(PATTERNS, read_tensors(folder, card, card.patterns_file))
+        return cls(folder, card, tables, members, analyser)
 
     def load(self, vectors: str | None = None) -> Model:
         needed = self.card.vectors

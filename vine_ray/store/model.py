@@ -7,7 +7,6 @@ from typing import ClassVar
 
 import pyarrow as pa
 
-from vine_ray.errors import UserError
 from vine_ray.features.vectors import Vectors
 from vine_ray.store.card import Card, Tensors
 from vine_ray.table.mwes import Mwes
@@ -51,7 +50,3 @@ class Model(ABC):
     def heavy_scores(self, words: Words, forest: Forest) -> pa.Array:
         """For a model that `uses_gpu`: that part of its work, as a list for each sentence."""
         raise NotImplementedError
-
-    def add_mwes(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:
-        """Also look for a user's MWEs: pairs of a category and lemmas."""
-        raise UserError(f"A '{self.card.preset}' model has no lexicon to add to. Use 'fast'")

@@ -1,7 +1,6 @@
 """A model's language and label scheme: whether a corpus fits, and how it is made to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -64,9 +63,7 @@ class Profile(BaseModel):
             function_lemmas=_function_lemmas(words),
         )
 
-    def fitted(
-        self, words: Words, trusted: Collection[str] = (), *, as_written: bool = False
-    ) -> Words:
+    def fitted(self, words: Words, *, as_written: bool = False) -> Words:
         """The words as training spelt them. `as_written` leaves their text unnormalised."""
         if as_written:
             columns = {name: words.written(name) for name in ("form", "xpos", "feats")}
@@ -75,20 +72,17 @@ class Profile(BaseModel):
         lemma = words["lemma"]
         if self.function_lemmas:
             doubtful = words["upos"].among(_FUNCTION_TAGS) & ~words.lemmaless
-            lemma = self.usual_lemmas(words["form"], lemma, doubtful, trusted)
+            lemma = self.usual_lemmas(words["form"], lemma, doubtful)
         return words.respelt(
             lemma=lemma,
             upos=_spelt_as(self.upos, words, "upos"),
             deprel=_spelt_as(self.relations, words, "deprel"),
         )
 
-    def usual_lemmas(
-        self, form: Strings, lemma: Strings, doubtful: Array, trusted: Collection[str] = ()
-    ) -> Strings:
+    def usual_lemmas(self, form: Strings, lemma: Strings, doubtful: Array) -> Strings:
         """Under the mask, a function word whose lemma it never had in training gets its usual one.
 
         Treebanks differ most over these: French `se` has the lemma `se` in some, `soi` in others.
-        Lemmas that are `trusted` always stay.
         """
         at = np.flatnonzero(doubtful)
         form_codes, lemma_codes = form.codes[at], lemma.codes[at]
@@ -99,7 +93,7 @@ class Profile(BaseModel):
             _lower(form, distinct >> 32), _lower(lemma, distinct & 0xFFFFFFFF), strict=True
         ):
             known = self.function_lemmas.get(spelt, [given])
-            usual.append(None if given in known or given in trusted else known[0])
+            usual.append(None if given in known else known[0])
         if not any(usual):
             return lemma
         changed = np.array([name is not None for name in usual])

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,12 +17,15 @@ from vine_ray.formats.reading import read_corpus
 from vine_ray.storage.locations import without_secrets
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes, is_verbal
-from vine_ray.table.schema import column_of, mask_of
+from vine_ray.table.schema import NAMES, column_of, concatenate, mask_of
 from vine_ray.table.words import Strings, Words
 from vine_ray.trees.analysis import with_new_parse
 from vine_ray.trees.forest import build_forest
 
 _LOG = logging.getLogger(__name__)
+# Each batch takes a teacher's MWEs from one of these probabilities up. On average the
+# network then learns each MWE about as strongly as the teacher believed in it.
+TAUGHT_THRESHOLDS = (1 / 6, 3 / 6, 5 / 6)
 
 
 class Labelled:
@@ -29,7 +33,7 @@ class Labelled:
 
     def __init__(self, table: pa.Table, readings: int = 1) -> None:
         self.table, self.readings = table.combine_chunks(), readings
-        self.words = Words(self.table)
+        self.words, self.is_taught = Words(self.table), np.zeros(len(table), bool)
         self.forest = build_forest(self.words.head_ids, self.words.offsets)[0]
         mwes = Mwes.from_table(self.table)
         self.mwes = mwes.in_categories(sorted(mwes.categories))
@@ -93,6 +97,9 @@ class Labelled:
         verbal = np.array([*map(is_verbal, mwes.categories)], bool)
         return verbal[mwes.category] | ~self.verbal_only[self.words.sentence[mwes.first_words]]
 
+    def last_reading(self) -> "Labelled":
+        return Labelled(self.table[-(len(self.table) // self.readings) :])
+
     def select(self, sentences: np.ndarray) -> "Labelled":
         """The sentences under a mask."""
         return Labelled(self.table.filter(pa.array(sentences)))
@@ -119,3 +126,17 @@ class Labelled:
             (key[0], seen.most_common(1)[0][0], -(-seen.total() // self.readings))
             for key, seen in sorted(orders.items())
         ]
+
+
+class WithLessons(Labelled):
+    """Labelled sentences, and then a teacher's, whose MWEs keep their probabilities."""
+
+    def __init__(self, gold: Labelled, taught: Labelled) -> None:
+        tables = [corpus.table.select(NAMES) for corpus in (gold, taught)]
+        super().__init__(concatenate(tables), gold.readings)
+        self.is_taught = np.arange(len(self.table)) >= len(gold.table)
+        self.original = np.append(gold.original, np.flatnonzero(self.is_taught))
+        self.verbal_only = np.append(gold.verbal_only, np.zeros(len(taught.table), bool))
+        mwes = self.mwes.in_categories(gold.mwes.categories)
+        chance = np.where(mwes.first_words < len(gold.words), 1, mwes.probability)
+        self.mwes = replace(mwes, probability=chance).take(chance >= TAUGHT_THRESHOLDS[0])

@@ -3,10 +3,12 @@
 import glob
 import logging
 import os
+import re
 import tomllib
-from typing import Annotated, Any
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from vine_ray.errors import UserError
 from vine_ray.features.vector_files import SPACY, spacy_folder
@@ -17,7 +19,41 @@ from vine_ray.store.bundled import bundled_models
 
 _LOG = logging.getLogger(__name__)
 FILE_KEYS = ("train", "dev", "machine_parsed", "unlabelled")
-Files = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+def _as_list(given: Any) -> Any:
+    items = given if isinstance(given, list | tuple) else [given]
+    return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
+
+
+PathText = Annotated[str, BeforeValidator(lambda given: _as_list(given)[0])]
+Files = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+class Dictionary(BaseModel, extra="forbid"):
+    file: str
+    name: str = ""  # by default the file's
+    credit: str = ""
+    licence: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        given = {"file": os.fspath(given)} if isinstance(given, str | os.PathLike) else given
+        if isinstance(given, dict) and isinstance(given.get("file"), str):
+            stem = re.sub(
+                r"(\.(tsv|csv|txt|xlsx|parquet)\b.*)?$", "", Location.of(given["file"]).name
+            )
+            return {"name": stem, **given}
+        return given
+
+
+class Lessons(NamedTuple):
+    """What `run/teaching.py` made of a language's unlabelled text."""
+
+    text: Sequence[str] = ()  # parsed
+    taught: str | None = None  # the part of it that the teacher labelled
+    fingerprint: str = ""
 
 
 class Language(BaseModel, extra="forbid"):
@@ -29,19 +65,34 @@ class Language(BaseModel, extra="forbid"):
     preset: str = "fast"
     vectors: str | None = None
     parser: str | None = None  # parses the training words again
-    analyser: str | None = None  # a model whose analyser this one learns from, and carries
+    analyser: PathText | None = None  # a model whose analyser this one learns from, and carries
     machine_parsed: Files = []  # more trees for an analyser, trusted less than `train`
-    unlabelled: Files = []  # raw text for an analyser
+    unlabelled: Files = []  # text for an analyser, for dictionaries and for a teacher
+    dictionaries: Annotated[list[Dictionary], BeforeValidator(_as_list)] = []
+    teacher: PathText | None = None  # a model, or another language of the same grid
+    teacher_words: int = Field(400_000, ge=1)  # how much of the text it labels
     categories: list[str] | None = Field(default=None, min_length=1)  # all in the data
     seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(default=None, min_length=1)
     per_category: bool | None = None  # as the preset prefers
     settings: dict[str, Any] = {}
+    _lessons: Lessons = Lessons()
+
+    @property
+    def lessons(self) -> Lessons:
+        return self._lessons
+
+    def with_lessons(self, lessons: Lessons) -> "Language":
+        copy = self.model_copy()
+        copy._lessons = lessons
+        return copy
 
     def from_anywhere(self) -> "Language":
         """A copy whose paths mean the same in another working directory."""
         copy = self.model_copy(deep=True)
         for key in FILE_KEYS:
             setattr(copy, key, [Location.of(path).url for path in getattr(self, key)])
+        for dictionary in copy.dictionaries:
+            dictionary.file = Location.of(dictionary.file).url
         if self.analyser and self.analyser not in bundled_models():
             copy.analyser = Location.of(self.analyser).url
         copy.vectors = self.vectors and absolute_source(self.vectors)
@@ -54,6 +105,7 @@ class Language(BaseModel, extra="forbid"):
     def inputs(self) -> list[Location]:
         """What preparing the language reads."""
         files = [path for key in FILE_KEYS for path in getattr(self, key)]
+        files += [*(each.file for each in self.dictionaries), *self.lessons.text]
         analyser = None if self.analyser in bundled_models() else self.analyser
         return [
             Location.of(spacy_folder(name.removeprefix(SPACY)) if name.startswith(SPACY) else name)
@@ -95,6 +147,7 @@ def read_grid(
                 name,
                 [defaults, released.get(name, {}), entries.get(name, {}), overrides or {}],
                 root,
+                {*released, *entries},
             )
             for name in {**released, **entries}
         ]
@@ -117,7 +170,7 @@ def _release(folder: Location) -> dict[str, dict[str, str]]:
     return languages
 
 
-def _language(name: str, layers: list[Any], root: Location) -> Language:
+def _language(name: str, layers: list[Any], root: Location, names: Collection[str]) -> Language:
     if not all(isinstance(x, dict) and isinstance(x.get("settings", {}), dict) for x in layers):
         raise UserError(f"languages.{name} and its settings must be tables")
     values = {key: value for layer in layers for key, value in layer.items()}
@@ -128,6 +181,12 @@ def _language(name: str, layers: list[Any], root: Location) -> Language:
             setattr(language, key, [_under(root, path) for path in getattr(language, key)])
     if language.analyser not in (None, *bundled_models()) and "analyser" not in layers[-1]:
         language.analyser = _under(root, str(language.analyser))
+    for dictionary in language.dictionaries if "dictionaries" not in layers[-1] else ():
+        dictionary.file = _under(root, dictionary.file)
+    if language.teacher == name:  # a default for all the others
+        language.teacher = None
+    if language.teacher not in (None, *names, *bundled_models()) and "teacher" not in layers[-1]:
+        language.teacher = _under(root, str(language.teacher))
     if language.vectors and "vectors" not in layers[-1]:
         language.vectors = _source_under(root, language.vectors)
     if language.parser and language.parser.startswith(SPACY) and "parser" not in layers[-1]:

@@ -24,6 +24,7 @@ from vine_ray.store.card import (
     CARD_FILE,
     Card,
     Cell,
+    Tensors,
     checksum,
     damaged,
     read_card,
@@ -34,6 +35,7 @@ from vine_ray.store.card import (
 from vine_ray.store.loading import SavedModel
 from vine_ray.store.profile import Profile
 from vine_ray.systems.analyser.folds import second_reading
+from vine_ray.systems.knowledge.sources import Sources
 from vine_ray.systems.presets import preset_part
 from vine_ray.systems.spacy.pipeline import Parser
 from vine_ray.table.mwes import Mwes, category_matches
@@ -56,13 +58,13 @@ class Plan:
     """
 
     prepared: Prepared
-    _analyser = b""
+    _analyser: Tensors | None = None
 
     def __init__(self, language: Language, models: Location) -> None:
         self.folder, self._vectors = models / language.name, language.vectors
         kind: type[Recipe] = preset_part(language.preset, "recipe")
         settings = checked(kind.settings_class, language.settings, f"Settings of {language.name}")
-        _check_options(language, kind)
+        check_options(language)
         self._before = self._existing_card()
         parser = Parser.find(language.parser) if language.parser else None
         read = partial(
@@ -77,6 +79,8 @@ class Plan:
         }
         analyser = self._learn_from_analyser(language.analyser) if language.analyser else {}
         files = {key: getattr(language, key) for key in ("machine_parsed", "unlabelled")}
+        files = {} if "dictionaries" in kind.takes else files  # its text comes as lessons
+        self.sources = Sources(language, self._analyser)
         vectors = describe_vectors(language.vectors, self.folder) if language.vectors else None
         dev_fingerprint = self.dev.fingerprint if self.dev else None
         shared = digest(
@@ -88,6 +92,7 @@ class Plan:
             vectors.fingerprint if vectors else None,
             kind.other_inputs(settings),
             *[_contents(paths) for paths in files.values() if paths],
+            *[language.lessons.fingerprint] * bool(language.lessons.taught),
         )
         categories = _categories(language, self.train.mwes.categories)
         cells = _cells(language, kind, settings, categories, shared)
@@ -101,6 +106,8 @@ class Plan:
             train_size=size,
             readings=self.train.readings,
             **analyser,
+            sources=self.sources.credits,
+            sources_fingerprint=self.sources.fingerprint,
             profile=Profile.of(self.train.words),
             vectors=vectors,
             parser=parser,
@@ -118,8 +125,8 @@ class Plan:
             return Labelled(concatenate([corpus.table, second_reading(corpus.table, saved)]), 2)
 
         self.train, self.dev = read_again(self.train), self.dev and read_again(self.dev)
-        self._analyser = tensor_bytes(saved.analyser)
-        return {"analyser_file": _named(_ANALYSER_FILE, self._analyser)}
+        self._analyser = saved.analyser
+        return {"analyser_file": _named(_ANALYSER_FILE, tensor_bytes(saved.analyser))}
 
     def _existing_card(self) -> Card | None:
         if not (self.folder / CARD_FILE).exists():
@@ -135,7 +142,7 @@ class Plan:
 
     def finished_card(self) -> Card | None:
         """The saved card, if its model is the one wanted and is whole."""
-        outcome = {"tables_file", "types_file", "tuned", "dev_scores", "checksums"}
+        outcome = {"tables_file", "types_file", "patterns_file", "tuned", "dev_scores", "checksums"}
         before = self._before
         if before and before.model_dump(exclude=outcome) == self.card.model_dump(exclude=outcome):
             with suppress(UserError):
@@ -144,13 +151,22 @@ class Plan:
 
     def prepare(self) -> Prepared:
         vectors = Vectors(self.card.vectors.fingerprint) if self.card.vectors else None
+        if taught := self.sources.taught():
+            self.recipe.taught = taught
+        if self.card.sources:
+            known = self.sources.knowledge(self.card, self.train, taught)
+            self.card.patterns_file = self._write(
+                "patterns-{}.safetensors", tensor_bytes(known.tensors())
+            )
         prepared = self.prepared = self.recipe.prepare(self.train, self.dev, vectors)
         types = json.dumps(self.train.types(), ensure_ascii=False).encode()
         self.card.tables_file = self._write("tables-{}.safetensors", tensor_bytes(prepared.tables))
         self.card.types_file = self._write("mwes-{}.json", types)
         if self._analyser:
-            self._write(_ANALYSER_FILE, self._analyser)
-            self._analyser = b""
+            self._write(_ANALYSER_FILE, tensor_bytes(self._analyser))
+        # The plan is sent to every worker, which needs none of these.
+        self._analyser = self.recipe.taught = None
+        del self.sources
         return prepared
 
     def _write(self, pattern: str, data: bytes) -> str:
@@ -200,7 +216,8 @@ def _named(pattern: str, data: bytes) -> str:
     return pattern.format(checksum(data)[:16])
 
 
-def _check_options(language: Language, kind: type[Recipe]) -> None:
+def check_options(language: Language) -> None:
+    kind: type[Recipe] = preset_part(language.preset, "recipe")
     preset = f"The preset '{language.preset}'"
     if kind.needs_vectors and not language.vectors:
         raise UserError(
@@ -209,9 +226,16 @@ def _check_options(language: Language, kind: type[Recipe]) -> None:
         )
     if language.vectors and not kind.takes_vectors:
         raise UserError(f"{preset} does not use word vectors")
-    for key in ("analyser", "machine_parsed", "unlabelled"):
+    for key in ("analyser", "machine_parsed", "unlabelled", "dictionaries", "teacher"):
         if getattr(language, key) and key not in kind.takes:
-            raise UserError(f"{preset} does not use --{key.replace('_', '-')}")
+            option = key.replace("_", "-").replace("dictionaries", "dictionary")
+            raise UserError(f"{preset} does not use --{option}")
+    if (
+        "dictionaries" in kind.takes
+        and language.unlabelled
+        and not (language.dictionaries or language.teacher)
+    ):
+        raise UserError(f"{preset} uses --unlabelled only with --dictionary or --teacher")
     if language.per_category is False and not kind.can_share_categories:
         raise UserError(f"{preset} always trains one model per category")
 

@@ -62,6 +62,7 @@ class Recipe(ABC):
     def __init__(self, card: Card) -> None:
         self.card = card
         self.files: dict[str, list[str]] = {}  # those inputs
+        self.taught: Labelled | None = None  # a teacher's labels, with their probabilities
 
     @classmethod
     def cells(cls, settings: Any, groups: list[tuple[str, ...]], seeds: list[int]) -> list[Cell]:

@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from vine_ray.arrays import Array, offsets_of
+from vine_ray.arrays import Array, kernel, offsets_of
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import ROOT, Forest
@@ -87,3 +87,25 @@ def _alternatives(
             second = own if len(own) > 1 and forest.head[partner] not in span else shared | own
             return [*_alternatives(words, forest, span - own, joined), second]
     return [span]
+
+
+@kernel
+def best_around(offsets: Array, words: Array, values: Array) -> tuple[Array, Array]:
+    """For each span, the highest value of a longer span that has all its words; and of a shorter
+    one that lies within it. Each is 0 if there is none."""
+    around, within = np.zeros(len(values), np.float32), np.zeros(len(values), np.float32)
+    order = np.argsort(words[offsets[:-1]], kind="mergesort")
+    starts = words[offsets[order]]
+    for outer in order:
+        start, stop = offsets[outer], offsets[outer + 1]
+        for place in range(np.searchsorted(starts, words[start]), len(order)):
+            if starts[place] > words[stop - 1]:
+                break
+            inner = order[place]
+            at = offsets[inner]
+            for own in range(start, stop):
+                at += at < offsets[inner + 1] and words[at] == words[own]
+            if at == offsets[inner + 1] and at - offsets[inner] < stop - start:
+                around[inner] = max(around[inner], values[outer])
+                within[outer] = max(within[outer], values[inner])
+    return around, within

@@ -40,6 +40,7 @@ class _Examples(Examples):
 class AccurateRecipe(FastRecipe):
     settings_class = AccurateSettings
     settings: AccurateSettings
+    takes = ("analyser", "dictionaries", "unlabelled")
 
     @classmethod
     def other_inputs(cls, settings: AccurateSettings) -> list[str]:

@@ -46,9 +46,11 @@ class CandidateSet:
         arrays = found.words, found.forest, found.cut, found.rows
         return cls(*arrays, dense, corpus.mwes, sentences, verbal_only)
 
-    def gold(self, categories: tuple[str, ...]) -> Array:
+    def gold(self, categories: tuple[str, ...], least_probability: float = 0.0) -> Array:
         """Compound labels. Only in training are all the words of gold MWEs candidates."""
-        mwes = self.mwes.in_categories(categories)
+        mwes = self.mwes.take(~(self.mwes.probability < least_probability)).in_categories(
+            categories
+        )
         mwes = replace(mwes, words=np.searchsorted(self.words, mwes.words))
         return crf.compound_labels(self.forest, encode_extended(self.forest, mwes))
 

@@ -8,26 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from vine_ray.arrays import Array, offsets_of, select_groups
-from vine_ray.features.attributes import Attribute, lower_keys, relatives, word_attributes
-from vine_ray.features.counts import code_of, label_of, negative_level, positive_level, rate_of
+from vine_ray.arrays import Array
+from vine_ray.features.attributes import Attribute, relatives, word_attributes
+from vine_ray.features.counts import label_of, positive_level, rate_of
 from vine_ray.features.hashing import Index, Lookup, number_columns, sum_columns
 from vine_ray.features.keys import feature_keys, key_blocks, values_at
-from vine_ray.lexicon.matcher import Matcher, Matches, rarest_first
+from vine_ray.lexicon.matcher import Matcher, Matches
 from vine_ray.systems.fast.match_features import (
     ENTRY,
-    SHAPE,
     describe_matches,
-    entry_keys,
     match_attributes,
 )
 from vine_ray.systems.fast.templates import ModelTemplates
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import ROOT, Forest
 
-_LISTED_COUNT = 3  # a user's MWE counts as seen this often, and never as anything else
 # Each table of keys, and the table that holds a value for each.
 LOOKUPS = {
     **{f"{name}_keys": f"{name}_codes" for name in ("word", "match", "arc")},
@@ -45,7 +41,6 @@ class Candidates:
     rows: Array  # [words, templates] in the embedding table; 0 for none
     matches: Matches
     match_codes: Array  # [views, matches]
-    listed: Array  # whether each match is of a user's entry
     attributes: dict[str, Attribute]
 
 
@@ -53,9 +48,7 @@ class Featuriser:
     def __init__(self, tables: dict[str, Array], without: Sequence[str]) -> None:
         self.tables = tables
         self.templates = ModelTemplates.of(tables, without)
-        self._entries = tables["entry_offsets"], tables["entry_lemmas"]
-        self._matcher = Matcher(*self._entries)
-        self._listed_categories = np.zeros(0, np.int64)  # of a user's entries, which come last
+        self._matcher = Matcher(tables["entry_offsets"], tables["entry_lemmas"])
         self._lookups: dict[str, Lookup] = {}
 
     def lookup(self, keys: str) -> Lookup:
@@ -63,35 +56,15 @@ class Featuriser:
             self._lookups[keys] = Lookup(self.tables[keys], self.tables[LOOKUPS[keys]])
         return self._lookups[keys]
 
-    def add_entries(self, categories: Array, lemmas: Sequence[Sequence[str]]) -> None:
-        """A user's MWEs, which are matched as if training had had them."""
-        offsets = offsets_of(list(map(len, lemmas)))
-        keys = lower_keys(pa.array([lemma for entry in lemmas for lemma in entry], pa.string()))
-        _, position, in_list = np.unique(keys, return_inverse=True, return_counts=True)
-        frequency = in_list[position] << negative_level(self.lookup("word_keys")(keys))
-        keys = rarest_first(offsets, keys, frequency)
-
-        # For an entry that training had in the same category, its real counts say more.
-        trained_offsets, trained_keys = self._entries
-        trained = Index.of(np.add.reduceat(trained_keys, trained_offsets[:-1]))
-        entry = trained.rows(np.add.reduceat(keys, offsets[:-1]))
-        usual = label_of(self.lookup("match_keys")(entry_keys(entry)))
-        new = np.flatnonzero(usual != categories + 1)
-        items, offsets = select_groups(offsets, new)
-        offsets = np.append(trained_offsets, offsets[1:] + len(trained_keys))
-        self._matcher = Matcher(offsets, np.append(trained_keys, keys[items]))
-        self._listed_categories = categories[new]
-
     def __call__(self, words: Words, forest: Forest) -> Candidates:
         attributes = word_attributes(words, forest, self.lookup("forms"))
-        everything = {"": np.arange(len(words), dtype=np.int32), "head": forest.head}
         attributes |= _count_attributes("word", self._word_counts(attributes["lemma"]))
-        matches, listed, codes, facts = self._matches(forest, attributes)
+        matches, codes, facts = self._matches(forest, attributes)
         attributes |= match_attributes(matches, codes, facts, len(words))
 
         # Candidates are the words that pass the gate or link a match, their heads, and matches.
         chosen = np.zeros(len(words) + 1, bool)  # the last is the dummy root
-        chosen[:-1] = self._gate(key_blocks(self.templates.gate, attributes, everything))
+        chosen[:-1] = self._gate(self._gate_keys(forest, attributes))
         chosen[matches.arcs] = True
         chosen[forest.head[chosen[:-1]]] = chosen[matches.words] = True
         kept = np.flatnonzero(chosen[:-1])
@@ -101,29 +74,35 @@ class Featuriser:
         rows = self._rows(key_blocks(self.templates.network, attributes, places), len(kept))
         chosen[ROOT] = self.tables["joins_roots"][0]  # else no score was ever learnt for that
         cut = ~chosen[places["head"]]
-        return Candidates(
-            kept, forest.prune(kept), cut, rows, matches, codes, listed >= 0, attributes
+        return Candidates(kept, forest.prune(kept), cut, rows, matches, codes, attributes)
+
+    def gate_odds(self, forest: Forest, attributes: dict[str, Attribute], chance: float) -> Array:
+        """The log odds that each word's arc is in an MWE. `chance` is the setting `gate`."""
+        attributes = attributes | _count_attributes("word", self._word_counts(attributes["lemma"]))
+        return self._gate_margins(self._gate_keys(forest, attributes)) + np.log(
+            chance / (1 - chance)
         )
+
+    def _gate_keys(self, forest: Forest, attributes: dict[str, Attribute]) -> Iterable[Array]:
+        everything = {"": np.arange(len(forest.head), dtype=np.int32), "head": forest.head}
+        return key_blocks(self.templates.gate, attributes, everything)
+
+    def _gate_margins(self, blocks: Iterable[Array]) -> Array:
+        gate = self.lookup("gate_keys")
+        totals = [sum_columns(gate.index.slots, keys, gate.values) for keys in blocks]
+        return np.asarray(np.concatenate(totals) - self.tables["gate_threshold"])
 
     def _matches(
         self, forest: Forest, attributes: dict[str, Attribute]
-    ) -> tuple[Matches, Array, Array, Array]:
-        """The matches, a user's category for each (or -1), their counts and their facts."""
+    ) -> tuple[Matches, Array, Array]:
+        """The matches, their counts and their facts."""
         form, form_keys = attributes["form"]
         usual_lemma = form, self.lookup("forms")(form_keys)
         matches = self._matcher.find(forest, attributes["lemma"], usual_lemma)
         views, facts = describe_matches(matches, forest.head, attributes)
         codes = self._match_counts(matches, views)
-        own = matches.entry - (len(self.tables["entry_offsets"]) - 1)
-        listed = np.append(self._listed_categories, -1)[own.clip(-1)]
-        if (listed >= 0).any():
-            direct = np.diff(matches.arc_offsets) < np.diff(matches.offsets)
-            assumed = code_of(listed, np.where(listed >= 0, _LISTED_COUNT, 0), 0 * listed)
-            assumed = np.tile(assumed, (len(codes), 1))
-            assumed[SHAPE] *= direct  # the list does not vouch for a shape with linking nodes
-            codes = np.where(listed >= 0, assumed, codes)
         known = np.flatnonzero(label_of(codes[ENTRY]))  # in training: seen in another sentence
-        return matches.take(known), listed[known], codes[:, known], facts[:, known]
+        return matches.take(known), codes[:, known], facts[:, known]
 
     def _arc_attributes(
         self, attributes: dict[str, Attribute], places: dict[str, Array], size: int
@@ -157,11 +136,7 @@ class Featuriser:
         return self.lookup("arc_keys")(keys)
 
     def _gate(self, blocks: Iterable[Array]) -> Array:
-        gate = self.lookup("gate_keys")
-        totals = np.concatenate(
-            [sum_columns(gate.index.slots, keys, gate.values) for keys in blocks]
-        )
-        return np.asarray(totals > self.tables["gate_threshold"])
+        return self._gate_margins(blocks) > 0
 
     def _rows(self, blocks: Iterable[Array], size: int) -> Array:
         rows, start = np.zeros((size, len(self.templates.network)), np.int32), 0

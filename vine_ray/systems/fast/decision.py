@@ -1,16 +1,16 @@
 """Fit the choice among proposed MWEs on sentences that the networks did not learn from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import optimize, special
 
 from vine_ray.arrays import Array
 from vine_ray.evaluation.parseme import Score, spans_of
-from vine_ray.features.counts import negative_level
 from vine_ray.features.hashing import ABSENT, Index
+from vine_ray.features.regression import logistic_regression
+from vine_ray.store.loading import SavedModel
 from vine_ray.systems.fast.candidates import Candidates
-from vine_ray.systems.fast.match_features import ENTRY
 from vine_ray.systems.fast.model import FastModel
 from vine_ray.systems.fast.selection import PRIOR, Decision, evidence_about
 from vine_ray.table.mwes import Mwes
@@ -30,17 +30,19 @@ def tune_decision(
     scores: Array,
     judged: Array,
     is_training_set: bool,
+    categories: Sequence[str] = (),
 ) -> tuple[Decision, Mwes]:
     """The decision with the best F1 on the `judged` sentences, and what it finds there."""
     in_judged = judged[corpus.words.sentence]
     gold = corpus.mwes.take(in_judged[corpus.mwes.first_words])
     gold = gold.in_categories(model.card.categories)
+    is_wanted = np.isin(model.card.categories, categories or model.card.categories)
     spans, position = spans_of(gold), Index.of(gold.span_keys())
     outcomes = []
     for offset in _OFFSETS:
         proposals = model.propose(corpus.words, corpus.forest, candidates, scores, offset)
         wanted = in_judged[proposals.mwes.first_words] & corpus.is_judged(proposals.mwes)
-        proposals = proposals.take(np.flatnonzero(wanted))
+        proposals = proposals.take(np.flatnonzero(wanted & is_wanted[proposals.mwes.category]))
         found = position.rows(proposals.mwes.span_keys())
         right = found != ABSENT
         if is_training_set:  # a gold MWE must not vouch for its own pattern
@@ -49,16 +51,9 @@ def tune_decision(
                 proposals, shares=(proposals.shares - own * corpus.readings).clip(0)
             )
         names, evidence = evidence_about(proposals)
-        weights = _logistic_regression(evidence, right, np.array([PRIOR.get(n, 0) for n in names]))
-        never_wrong = negative_level(proposals.codes[ENTRY]) == 0
-        never_wrong &= proposals.known & (proposals.links == 0)
-        # As if four of five more had been right, so that a small dev set gives about 0.8.
-        listed = (right[never_wrong].sum() + 4) / (never_wrong.sum() + 5)
-        decision = Decision(
-            offset=offset,
-            weights=dict(zip(names, weights.round(4).tolist(), strict=True)),
-            listed=round(float(listed), 4),
-        )
+        prior = np.array([PRIOR.get(name, 0) for name in names])
+        weights = logistic_regression(evidence, right, prior, _PULL_TO_PRIOR).round(4).tolist()
+        decision = Decision(offset=offset, weights=dict(zip(names, weights, strict=True)))
         # With calibrated probabilities, F1 is highest at a threshold of half that F1.
         for _ in range(3):
             f1 = Score.of(spans, spans_of(decision.choose(proposals))).f1
@@ -68,12 +63,13 @@ def tune_decision(
     return max(outcomes, key=lambda outcome: outcome[0])[1:]
 
 
-def _logistic_regression(evidence: Array, right: Array, prior: Array) -> Array:
-    """Regularised towards `prior` rather than zero, which scikit-learn cannot do."""
-
-    def loss_and_slope(weights: Array) -> tuple[float, Array]:
-        odds, shift = evidence @ weights, weights - prior
-        loss = np.logaddexp(0, odds).sum() - odds[right].sum() + _PULL_TO_PRIOR * shift @ shift / 2
-        return loss, evidence.T @ (special.expit(odds) - right) + _PULL_TO_PRIOR * shift
-
-    return np.asarray(optimize.minimize(loss_and_slope, prior, jac=True).x)
+def tune_for_pupil(
+    teacher: SavedModel, dev: Labelled, categories: Sequence[str]
+) -> tuple[Decision, float]:
+    """A teacher's decision for another model's dev set and categories, and its F1 there."""
+    model = teacher.load()
+    assert isinstance(model, FastModel)
+    candidates = model.featuriser(teacher.card.profile.fitted(dev.words), dev.forest)
+    scores, judged = model.scores(dev.words, candidates), np.ones(len(dev.table), bool)
+    decision, found = tune_decision(model, dev, candidates, scores, judged, False, categories)
+    return decision, Score.of(spans_of(dev.mwes.in_categories(categories)), spans_of(found)).f1

@@ -28,8 +28,11 @@ _GATE_FEATURES, _GATE_EPOCHS, _GATE_STEP = 30_000, 3, 0.12
 class LearningFeaturiser(Featuriser):
     """Calling it on its corpus fills `tables`. No word's features use its own sentence's labels."""
 
-    def __init__(self, train: Labelled, settings: FastSettings) -> None:
-        tables = _lexicon(train) | {"templates": pack_json(current_templates())}
+    def __init__(
+        self, train: Labelled, settings: FastSettings, gold: Labelled | None = None
+    ) -> None:
+        """`gold` is the part of `train` that no teacher labelled. Only that part is counted."""
+        tables = _lexicon(gold or train) | {"templates": pack_json(current_templates())}
         super().__init__(tables, settings.without)
         self._train, self._settings = train, settings
         labels = encode_extended(train.forest, train.mwes)
@@ -45,8 +48,9 @@ class LearningFeaturiser(Featuriser):
         self, name: str, keys: Array, labels: Array, words: Array, verbal: Array, least: int
     ) -> Array:
         """An event that is not `verbal` is no negative where only verbal MWEs are labelled."""
-        labels = np.where((labels == 0) & self._in_doubt[words] & ~verbal, UNKNOWN, labels)
-        sentence = self._train.original[self._train.words.sentence[words]]
+        sentence = self._train.words.sentence[words]
+        unknown = self._train.is_taught[sentence] | (labels == 0) & self._in_doubt[words] & ~verbal
+        labels, sentence = np.where(unknown, UNKNOWN, labels), self._train.original[sentence]
         kept, codes, elsewhere = count_events(keys, labels, sentence, least, self._train.readings)
         self.tables |= {f"{name}_keys": kept, f"{name}_codes": codes.astype(np.uint16)}
         return elsewhere

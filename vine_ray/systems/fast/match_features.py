@@ -150,9 +150,3 @@ def _best_matches(
             elif other[word] < 0 and category[match] != category[node[word]]:
                 other[word] = match
     return node, arc, other, role
-
-
-@kernel
-def entry_keys(entries: Array) -> Array:
-    """The keys of the `entry` view."""
-    return np.array([mix(int(entry), ENTRY) for entry in entries])

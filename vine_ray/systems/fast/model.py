@@ -64,10 +64,6 @@ class FastModel(Model):
         self.decision = Decision(**card.tuned)
         self._scorers = list(map(Scorer.of, members))
 
-    def add_mwes(self, entries: Sequence[tuple[str, tuple[str, ...]]]) -> None:
-        categories = np.array([self.propose.in_data.index(category) for category, _ in entries])
-        self.featuriser.add_entries(categories, [lemmas for _, lemmas in entries])
-
     def predict(self, words: Words, forest: Forest) -> Prediction:
         if not len(words):
             return Prediction(Mwes.from_spans([]))

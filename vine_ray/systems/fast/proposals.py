@@ -1,30 +1,33 @@
-"""The spans that might be MWEs: those of the CRF's best labelling, and the lexicon's matches."""
+"""The spans that might be MWEs: the CRF's best labelling, and the matches of known expressions."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vine_ray.arrays import Array
+from vine_ray.arrays import Array, offsets_of
 from vine_ray.features.counts import belief, label_of
 from vine_ray.features.hashing import Lookup
-from vine_ray.store.card import Tensors, unpack_json
+from vine_ray.store.card import PATTERNS, Tensors, unpack_json, within
+from vine_ray.store.knowledge import Knowledge
 from vine_ray.systems.fast.candidates import Candidates
-from vine_ray.systems.fast.match_features import ENTRY, SHAPE, span_patterns
+from vine_ray.systems.fast.match_features import ENTRY, span_patterns
+from vine_ray.systems.knowledge.matching import Listed, PatternMatcher
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.trees.crf import mwe_probabilities
 from vine_ray.trees.encoding import decode_extended
 from vine_ray.trees.forest import Forest
-from vine_ray.trees.overlap import split_coordinated
+from vine_ray.trees.overlap import best_around, split_coordinated
 from vine_ray.trees.viterbi import best_labelling
 
 
 @dataclass(frozen=True)
 class Proposals:
     mwes: Mwes  # distinct spans; `probability` is the CRF's, summed over categories
-    codes: Array  # [views, spans] of the span's lexicon match, or 0
+    codes: Array  # [views, spans] of the span's match in the training lexicon, or 0
     component: Array  # shared by spans split out of one; else -1
-    listed: Array  # whether only the user's list has it, with its words joined directly
+    listed: Array  # [fields of Listed, spans] from dictionaries and the teacher
+    nesting: Array  # [2, spans]: the chance of the best dictionary match around it, and within it
     shares: Array  # [2, spans]: training MWEs of its category with its tags, and its pattern
     peers: Array  # all training MWEs of its category
     links: Array  # nodes that join its words without being among them
@@ -43,60 +46,83 @@ class Proposer:
         """The lexicon numbers all the categories `in_data`; scores have only the model's."""
         labels = unpack_json(tables["labels"])
         self.categories, self._parallel = categories, labels["parallel"]
-        self.in_data = in_data = labels["categories"]
+        in_data = labels["categories"]
         self._to_model = np.array([categories.index(n) if n in categories else -1 for n in in_data])
         self._to_data = np.array([in_data.index(name) for name in categories])
         self._pattern_counts = Lookup(tables["pattern_keys"], tables["pattern_counts"])
         self._totals = tables["category_counts"][self._to_data]
+        self._patterns = None
+        if saved := within(PATTERNS, tables):
+            (known := Knowledge.of(saved)).check()
+            self._patterns = PatternMatcher(known, categories)
 
     def __call__(
         self, words: Words, forest: Forest, candidates: Candidates, scores: Array, offset: float
     ) -> Proposals:
         labels = best_labelling(candidates.forest, scores, offset)
         decoded = decode_extended(candidates.forest, labels, self.categories)
+        decoded = replace(decoded, words=candidates.words[decoded.words])
         matches, codes = candidates.matches, candidates.match_codes
-        category = self._to_model[label_of(codes[ENTRY]) - 1]
+        category, beliefs = self._to_model[label_of(codes[ENTRY]) - 1], belief(codes[ENTRY])
+        # Of two matches with one span, the later wins.
         usable = np.flatnonzero(category >= 0)
-        among_candidates = np.searchsorted(candidates.words, matches.words)
-        matched = Mwes(
-            matches.offsets, among_candidates, category, self.categories, belief(codes[ENTRY])
+        usable = usable[np.argsort(beliefs[usable], kind="stable")]
+        trained = Mwes(matches.offsets, matches.words, category, self.categories, beliefs).take(
+            usable
         )
-        both = decoded.joined(matched.take(usable))
-        marginal = mwe_probabilities(candidates.forest, scores, both)
-        both = replace(both, words=candidates.words[both.words], probability=marginal)
+        listed, facts = trained.take(usable[:0]), np.zeros((len(Listed._fields), 0), np.float32)
+        if self._patterns:
+            listed, facts = self._patterns(forest, candidates.attributes)
 
+        every = decoded.joined(trained).joined(listed)
+        every = replace(every, probability=_marginals(every, candidates, scores, len(words)))
         first = np.arange(len(decoded))
-        pieces, origin = split_coordinated(words, forest, both.take(first), self._parallel)
-        found = pieces.joined(both.take(np.arange(len(decoded), len(both))))
-        match = np.append(np.full(len(pieces), -1), usable)
+        pieces, origin = split_coordinated(words, forest, every.take(first), self._parallel)
+        found = pieces.joined(every.take(np.arange(len(decoded), len(every))))
         component = np.where(np.bincount(origin)[origin] > 1, origin, -1)
-        return self._merged(found, match, component, forest, candidates)
+        return self._merged(found, component, codes[:, usable], facts, forest, candidates)
 
     def _merged(
-        self, found: Mwes, match: Array, component: Array, forest: Forest, candidates: Candidates
+        self,
+        found: Mwes,
+        component: Array,
+        match_codes: Array,
+        facts: Array,
+        forest: Forest,
+        candidates: Candidates,
     ) -> Proposals:
-        """One proposal for each span: in the user's category, or else in the likeliest."""
+        """One proposal for each span of `found`, which has the CRF's, training's and patterns'."""
         keys, span = np.unique(found.span_keys(), return_inverse=True)
+        of_crf, of_training, of_patterns = np.split(
+            span, [len(component), len(span) - facts.shape[1]]
+        )
         by_category = np.zeros((len(keys), len(self.categories)), np.float32)
         np.maximum.at(by_category, (span, found.category), found.probability + np.float32(1e-9))
         example, components = np.empty(len(keys), np.int64), np.full(len(keys), -1)
         example[span] = np.arange(len(span))
-        np.maximum.at(components, span[: len(component)], component)
-        category = by_category.argmax(1)
+        np.maximum.at(components, of_crf, component)
+        codes = np.zeros((len(match_codes), len(keys)), np.int32)
+        rows = np.zeros((len(facts), len(keys)), np.float32)
+        codes[:, of_training], rows[:, of_patterns] = match_codes, facts
 
-        rows = np.flatnonzero(match >= 0)
-        is_listed = candidates.listed[match[rows]]
-        category[span[rows[is_listed]]] = found.category[rows[is_listed]]
-        # The last match written wins: training's over the user's, the likelier over the rest.
-        rows = rows[np.lexsort((belief(candidates.match_codes[ENTRY, match[rows]]), ~is_listed))]
-        codes = np.zeros((len(candidates.match_codes), len(keys)), np.int32)
-        codes[:, span[rows]] = candidates.match_codes[:, match[rows]]
-        listed = np.zeros(len(keys), bool)
-        listed[span[rows]] = candidates.listed[match[rows]]
-
-        mwes = replace(found.take(example), category=category, probability=by_category.sum(1))
+        mwes, listed = found.take(example), Listed(*rows)
+        stated = (listed.category_is_stated > 0) & (codes[ENTRY] == 0)
+        category = np.where(stated, mwes.category, by_category.argmax(1))
+        mwes = replace(mwes, category=category, probability=by_category.sum(1))
         in_data = replace(mwes, category=self._to_data[category])
         patterns, links = span_patterns(in_data, forest, candidates.attributes)
-        shares = self._pattern_counts(patterns)
-        listed &= codes[SHAPE] > 0
-        return Proposals(mwes, codes, components, listed, shares, self._totals[category], links)
+        chance = listed.in_dictionary / (1 + np.exp(-listed.trust))
+        nesting = np.array(best_around(mwes.offsets, mwes.words, chance))
+        shares, peers = self._pattern_counts(patterns), self._totals[category]
+        return Proposals(mwes, codes, components, rows, nesting, shares, peers, links)
+
+
+def _marginals(mwes: Mwes, candidates: Candidates, scores: Array, word_count: int) -> Array:
+    """The CRF's probability of each span, which is 0 if it has a word that was not scored."""
+    position = np.full(word_count, -1, np.int64)
+    position[candidates.words] = np.arange(len(candidates.words))
+    moved = replace(mwes, words=position[mwes.words])
+    scored = np.diff(offsets_of(moved.words < 0)[mwes.offsets]) == 0
+    marginals = np.zeros(len(mwes), np.float32)
+    marginals[scored] = mwe_probabilities(candidates.forest, scores, moved.take(scored))
+    return marginals

@@ -23,7 +23,7 @@ from vine_ray.systems.fast.feature_tables import LearningFeaturiser, selection_t
 from vine_ray.systems.fast.model import CONTEXT, FastModel, FastSettings
 from vine_ray.systems.fast.network import FastNetwork, pack_weights
 from vine_ray.systems.fast.templates import GROUPS, current_templates
-from vine_ray.training.data import Labelled
+from vine_ray.training.data import TAUGHT_THRESHOLDS, Labelled, WithLessons
 from vine_ray.training.loop import run_epochs, seeded
 from vine_ray.training.recipe import Assessment, Monitor, Prepared, Recipe
 from vine_ray.trees import crf
@@ -40,6 +40,7 @@ class Examples:
     dev: CandidateSet | None
     features: int
     hide: FeatureDropout
+    thresholds: tuple[float, ...]  # on the probabilities of the MWEs to learn
 
 
 @dataclass(kw_only=True)
@@ -71,7 +72,7 @@ class _Learner(nn.Module):
 
 class FastRecipe(Recipe):
     settings_class: ClassVar[type[FastSettings]] = FastSettings
-    takes = ("analyser",)
+    takes: ClassVar[tuple[str, ...]] = ("analyser", "dictionaries", "unlabelled", "teacher")
 
     def __init__(self, card: Card) -> None:
         super().__init__(card)
@@ -87,12 +88,16 @@ class FastRecipe(Recipe):
         return [json.dumps(current_templates())]
 
     def prepare(self, train: Labelled, dev: Labelled | None, vectors: Vectors | None) -> Prepared:
-        learner = LearningFeaturiser(train, self.settings)
-        candidates = learner(train.words, train.forest)
+        both = WithLessons(train, self.taught) if self.taught else train
+        learner = LearningFeaturiser(both, self.settings, train)
+        candidates = learner(both.words, both.forest)
         tables = learner.tables | selection_tables(train, candidates)
         features = len(tables["feature_keys"])
         hide = FeatureDropout(self.settings, learner.templates, features)
-        examples = Examples(CandidateSet.of(train, candidates, vectors), None, features, hide)
+        thresholds = TAUGHT_THRESHOLDS if self.taught else (0.0,)
+        examples = Examples(
+            CandidateSet.of(both, candidates, vectors), None, features, hide, thresholds
+        )
         if dev is not None:
             candidates = Featuriser(tables, self.settings.without)(dev.words, dev.forest)
             examples = replace(examples, dev=CandidateSet.of(dev, candidates, vectors))
@@ -105,7 +110,7 @@ class FastRecipe(Recipe):
 
     def train(self, examples: Examples, cell: Cell, monitor: Monitor) -> Tensors:
         settings, train = self.settings, examples.train
-        gold = train.gold(cell.categories)
+        golds = [train.gold(cell.categories, least) for least in examples.thresholds]
         learnt, dev = np.diff(train.forest.offsets) > 0, examples.dev or train
         judged = np.ones(len(dev.forest.offsets) - 1, bool)
         if examples.dev is None:
@@ -116,6 +121,7 @@ class FastRecipe(Recipe):
         def loss_of(sentences: Array) -> torch.Tensor:
             forest, words = train.forest.select(sentences)
             rows = examples.hide(train.rows[words], forest, settings.blind)
+            gold = golds[sentences[0] % len(golds)]
             return crf_loss(train.scores(learner.network, forest, words, rows), forest, gold[words])
 
         def after_epoch(epoch: int) -> None:

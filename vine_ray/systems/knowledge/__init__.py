@@ -1,0 +1,1 @@
+"""What `fast` and `accurate` know beyond their labelled data: dictionaries, and a teacher."""
