@@ -32,6 +32,7 @@ from vine_ray.cluster import machines
 from vine_ray.cluster.dataset import annotate_dataset, read_dataset
 from vine_ray.cluster.drivers import choose_driver
 from vine_ray.cluster.runtime import ray_session
+from vine_ray.explore import concordance
 from vine_ray.formats.parts import Reader
 from vine_ray.run.job import Job
 from vine_ray.run.stages import Chain
@@ -49,6 +50,9 @@ with ray_session():
     assert read_dataset("old.txt", language="fr").take_all()[0]["text"] == sys.argv[3]
     with suppress(SystemExit):
         main(["lexicon", "parts", "--ray", "--out", "types.parquet"])
+    concordance.SAMPLE_WORDS = 1  # or the driver would search so small a corpus by itself
+    with suppress(SystemExit):
+        main(["search", "take", "parts", "--ray", "--unmarked", "--out", "lines.parquet"])
 
     assert machines.cluster_size("GPU") == 1 and machines.usable_gpus() == torch.cuda.is_available()
     with machines.announcing_waits("TPU"):
@@ -142,6 +146,11 @@ def test_ray_gives_the_same_lexicon(cli, own_ray, tmp_path):
     on_ray, here = (pq.read_table(f / "types.parquet").to_pylist() for f in (own_ray[0], tmp_path))
     assert here
     assert_same_types(on_ray, here)
+
+
+def test_ray_gives_the_same_concordance(own_ray):
+    here = vine_ray.search("take", own_ray[0] / "parts", unmarked=True).to_pylist()
+    assert pq.read_table(own_ray[0] / "lines.parquet").to_pylist() == here != []
 
 
 def test_an_archive_on_ray_with_a_gpu_that_joins_late(own_ray):

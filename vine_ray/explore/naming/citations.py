@@ -56,7 +56,7 @@ class Citer:
             own, plain = forms[word.lemma], word.lemma.lower()
             if lemmas.count(word.lemma) > 1:
                 return word.form
-            is_noun = word.role in (roles.OTHER, roles.SUBJECT) and len(words) == 2
+            is_noun = word.role in (roles.OTHER, roles.SUBJECT, roles.UNTAGGED) and len(words) == 2
             return plain if is_noun and own[plain] >= _LEMMA_SHARE * own.total() else word.form
 
         return [word._replace(form=form(word)) for word in words]
@@ -79,7 +79,11 @@ class Citer:
             side = self._sides[_kind(word)] or (-1 if word in before else 1)
             return {roles.REFLEXIVE: (-2, 1)}.get(word.role, (-1, 2))[side > 0]
 
-        placed = [(place(word), word) for word in words] + [(0, Word(lemma, lemma, roles.VERB))]
+        placed = [(place(word), word) for word in words]
+        for at in range(1, len(words)):
+            if words[at - 1].role == roles.PREPOSITION:  # its object stays with it
+                placed[at] = placed[at - 1][0], words[at]
+        placed.append((0, Word(lemma, lemma, roles.VERB)))
         placed.sort(key=lambda pair: pair[0])
         return self.reflexive.cited([word for _, word in placed], lemma)
 
@@ -118,11 +122,16 @@ def _is_light(category: str) -> bool:
 
 def _inflects(category: str, uses: Sequence[Use]) -> bool:
     """The verb of a fixed phrase, such as `all things considered`, stays as it is."""
+    if any(word.role == roles.UNTAGGED for word in uses[0].words) and not _is_light(category):
+        return False  # nothing says whether that word is a subject
     forms = {use.words[use.verb].form for use in uses if use.verb is not None}
     return len(forms) > 1 or is_verbal(category)
 
 
 def _clause(uses: Sequence[Use]) -> list[Word]:
-    """The commonest use that opens with its subject, or else one with the subject moved there."""
-    use = next((use for use in uses if use.words[0].role == roles.SUBJECT), uses[0])
-    return sorted(use.words, key=lambda word: word.role != roles.SUBJECT)
+    """The commonest wording once the subject is put first: `geht es um` counts as `es geht um`."""
+    votes: Counter[tuple[str, ...]] = Counter()
+    clauses = [sorted(use.words, key=lambda word: word.role != roles.SUBJECT) for use in uses]
+    for use, words in zip(uses, clauses, strict=True):
+        votes[tuple(word.form for word in words)] += use.frequency
+    return max(clauses, key=lambda words: votes[tuple(word.form for word in words)])

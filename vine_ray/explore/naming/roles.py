@@ -10,8 +10,8 @@ from vine_ray.table.schema import column_of, lengths_of, lists_of, mask_of
 from vine_ray.table.words import Strings
 
 # A letter each. A preposition is stranded if its object is no part of the MWE.
-INFINITIVE, VERB, AUXILIARY, SUBJECT, PARTICLE, STRANDED = "IVAstp"
-PRONOUN, SPEAKER, OTHER = "cmo"  # SPEAKER is a pronoun of the first or second person
+INFINITIVE, VERB, AUXILIARY, SUBJECT, PARTICLE, STRANDED, PREPOSITION = "IVAstpa"
+PRONOUN, SPEAKER, UNTAGGED, OTHER = "cmuo"  # SPEAKER is a pronoun of the first or second person
 REFLEXIVE = "r"  # given later, once all the MWEs have shown which pronouns are
 VERBS = (INFINITIVE, VERB, AUXILIARY)
 
@@ -42,6 +42,8 @@ def roles_of(found: Occurrences, is_head: Array, is_lemma: Array) -> pa.Array:
         SUBJECT: subject | (has("deprel", "^expl$") & has("feats", "Case=Nom")),
         PARTICLE: has("deprel", "^(compound:prt|prt|svp)$"),
         STRANDED: has("upos", "^ADP$") & ~inside & ~is_head,
+        PREPOSITION: has("upos", "^ADP$"),
+        UNTAGGED: has("upos", "^_?$"),
         SPEAKER: has("feats", "Person=[12]") & has("upos", "^PRON$"),
         PRONOUN: has("upos", "^PRON$"),
     }
