@@ -40,6 +40,7 @@ COLUMNS = {
     "sources": np.int32,  # a bit for each
     "category": np.int16,
     "is_stated": np.bool_,  # whether a dictionary gave the category
+    "use": np.int8,  # a position in `USES`
     "trust": np.float16,  # log odds, before anything is known of a match
     "lessons": np.float16,  # how many of its matches the teacher judged
     "verdict": np.float16,  # the teacher's mean probability for them

@@ -40,6 +40,7 @@ PRIOR = {
     "in_dictionary": 1.2,
     "dictionary_trust": 1.2,
     "dictionary_marginal": 0.6,
+    "dictionary_unscored": 0.0,
     "dictionary_verdict": 0.4,
     "from_teacher": -0.3,
     "teacher_fit": 0.8,
@@ -49,7 +50,8 @@ PRIOR = {
     "around_listed": -1.0,
 }
 # A network that has not met an idiom says nothing against it by a still lower probability.
-_LEAST_LISTED_MARGINAL = 0.01
+_LEAST_LISTED_MARGINAL = 0.003
+_UNSCORED = 1e-6
 _NESTED = 0.6  # the probability that an MWE needs to stand inside or around a likelier one
 
 
@@ -57,7 +59,9 @@ class Decision(BaseModel):
     offset: float = 1.25  # on node scores, when the CRF proposes
     threshold: float = 0.4
     new_threshold: float = 0.3  # for a span that is not in the lexicon
-    idiom_share: float = 0.7  # of a threshold, for a dictionary's entry of three words or more
+    # Of a threshold, for a dictionary's entry that is long or marked `always`. Annotators pass over
+    # many of these, and users expect them.
+    vouched_share: float = 0.55
     weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category
 
     def choose(self, proposals: Proposals) -> Mwes:
@@ -71,7 +75,7 @@ class Decision(BaseModel):
         variants = np.max(best_around(mwes.offsets, mwes.words, chance * in_dictionary), 0)
         is_long = in_dictionary & (np.diff(mwes.offsets) > 2)
         support = chance + is_long * np.minimum(variants, chance)
-        least = np.where(is_long, least * self.idiom_share, least)
+        least = np.where(is_long | (listed.is_vouched > 0), least * self.vouched_share, least)
         likely = np.flatnonzero(support >= least)
         proposals, chance = proposals.take(likely), chance[likely]
         may_share = proposals.known | (proposals.component >= 0)
@@ -112,6 +116,7 @@ def evidence_about(proposals: Proposals) -> tuple[list[str], Array]:
         "in_dictionary": in_dictionary,
         "dictionary_trust": in_dictionary * listed.trust / 2,
         "dictionary_marginal": in_dictionary * listed_marginal,
+        "dictionary_unscored": in_dictionary * (mwes.probability < _UNSCORED),
         "dictionary_verdict": in_dictionary * listed.verdict / 2,
         "from_teacher": from_teacher,
         "teacher_fit": from_teacher * listed.trust / 2,

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from vine_ray.arrays import Array, owners
+from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.features.counts import UNKNOWN, count_events, label_of, negative_level, rate_of
 from vine_ray.features.hashing import Index, Lookup, hash_strings
 from vine_ray.features.regression import logistic_regression
@@ -28,7 +28,7 @@ from vine_ray.training.data import Labelled
 
 # Log odds before training: for each of USES, for each word beyond two, and for a dropped article.
 _PRIOR_OF_USE, _PRIOR_OF_WORD, _PRIOR_OF_DROPPING = np.array([-1.0, 1.2, 0.2, -1.0]), 0.6, -0.7
-_PULL_TO_PRIOR = 3.0
+_PULL_TO_PRIOR = 15.0
 _CONTENT_TAGS = ("NOUN", "VERB", "ADJ", "PROPN", "")
 _RARE = 2  # uses of a word in all the text
 
@@ -70,6 +70,7 @@ def learn_dictionaries(
     ]
     columns = {
         "citation": [citations.setdefault(own.pattern.citation, len(citations)) for own in merged],
+        "use": [USES.index(own.entry.use) for own in merged],
         "sources": [own.sources for own in merged],
         "category": stated,
         "is_stated": [n >= 0 and own.source >= 0 for n, own in zip(stated, merged, strict=True)],
@@ -203,9 +204,8 @@ def _with_trust(
     in_dictionary = known.columns["citation"] > 0
     verbal = known.table.count(known.table.arrays["role"] == VERB) > 0
     labels = match_labels(found.matches, train.mwes)
-    labels = np.where(
-        (labels == 0) & train.verbal_only[sentence] & ~verbal[pattern], UNKNOWN, labels
-    )
+    is_silent = train.verbal_only[sentence] & ~verbal[pattern]
+    labels[(labels == 0) & (is_silent | _is_near_miss(found, train))] = UNKNOWN
     seen, codes, elsewhere = count_events(
         pattern, labels, train.original[sentence], 1, train.readings
     )
@@ -237,6 +237,20 @@ def _with_trust(
     lookups = {"keys": keys[of_matches], "weights": weights[of_matches].astype(np.float16)}
     columns = known.columns | {"category": category, "trust": trust}
     return replace(known, columns=columns, lookups=known.lookups | lookups)
+
+
+def _is_near_miss(found: Found, train: Labelled) -> Array:
+    """Whether a labelled MWE has the match's words but for articles and prepositions, which
+    annotators take in or leave out."""
+    is_content = ~train.words["upos"].among(("DET", "ADP"))
+
+    def keys(offsets: Array, words: Array) -> tuple[Array, Array]:
+        kept = is_content[words]
+        bounds = offsets_of(kept)[offsets]
+        return np.diff(offsets_of(words[kept] ** 3 + 1)[bounds]), np.diff(bounds)
+
+    own, size = keys(found.matches.offsets, found.matches.words)
+    return np.asarray(np.isin(own, keys(train.mwes.offsets, train.mwes.words)[0]) & (size > 1))
 
 
 def _one_hot(keys: Array) -> tuple[Array, sparse.csr_array]:

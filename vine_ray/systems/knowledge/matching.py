@@ -8,6 +8,7 @@ from vine_ray.arrays import Array
 from vine_ray.features.attributes import Attribute
 from vine_ray.features.hashing import Lookup, sum_columns
 from vine_ray.lexicon.finder import Finder, Found
+from vine_ray.lexicon.word_lists import USES
 from vine_ray.store.knowledge import Knowledge
 from vine_ray.systems.knowledge.trust import match_features
 from vine_ray.table.mwes import Mwes
@@ -26,6 +27,7 @@ class Listed(NamedTuple):
     trust: Array
     verdict: Array  # log odds, drawn towards 0 if the teacher saw few matches
     category_is_stated: Array
+    is_vouched: Array  # the dictionary says that these words are nearly always the expression
 
 
 class PatternMatcher:
@@ -38,9 +40,11 @@ class PatternMatcher:
         self._category = np.array(numbers, np.int64)[columns["category"]]
         in_dictionary = columns["citation"] > 0
         facts = in_dictionary, ~in_dictionary, columns["trust"], verdict_odds(known)
-        self._facts = np.array([*facts, columns["is_stated"]], np.float32)
+        self._facts = np.array(
+            [*facts, columns["is_stated"], columns["use"] == USES.index("always")], np.float32
+        )
 
-    def fit(self, found: Found) -> Array:
+    def _fit(self, found: Found) -> Array:
         """The log odds that the way each match stands in its sentence adds to its pattern's."""
         keys, prior = match_features(found, self._known.columns["category"][found.matches.entry])
         return np.asarray(
@@ -52,7 +56,7 @@ class PatternMatcher:
         found = self.find(forest, attributes)
         matches, facts = found.matches, self._facts[:, found.matches.entry]
         listed, category = Listed(*facts), self._category[matches.entry]
-        listed.trust[:] += self.fit(found)
+        listed.trust[:] += self._fit(found)
         promise = listed.trust + listed.verdict
         kept = np.flatnonzero((promise > HOPELESS) & (category >= 0))
         kept = kept[np.lexsort((promise[kept], listed.in_dictionary[kept]))]
