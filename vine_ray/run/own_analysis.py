@@ -30,7 +30,7 @@ class Analyse(Stage):
 
     def __call__(self, batch: Batch) -> pa.Table:
         words, rows = batch.words, np.zeros(len(batch.table), bool)
-        for reason, sentences in self._reasons(words).items():
+        for reason, sentences in self.reasons(words).items():
             batch.counts[f"sentences_{reason}"] += int(np.count_nonzero(sentences & ~rows))
             rows |= sentences
         if not rows.any():
@@ -55,7 +55,7 @@ class Analyse(Stage):
         plain = {name: column.cast(SCHEMA.field(name).type) for name, column in columns.items()}
         return pa.table({**plain, _TOKEN: positions})
 
-    def _reasons(self, words: Words) -> dict[str, Array]:
+    def reasons(self, words: Words) -> dict[str, Array]:
         """The sentences to analyse, by the words that tell the user why."""
         reasons = {"with_no_parse,_which_the_model_parsed": words.unparsed}
         if self._force:

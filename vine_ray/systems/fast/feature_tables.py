@@ -32,7 +32,7 @@ class LearningFeaturiser(Featuriser):
         self, train: Labelled, settings: FastSettings, gold: Labelled | None = None
     ) -> None:
         """`gold` is the part of `train` that no teacher labelled. Only that part is counted."""
-        tables = _lexicon(gold or train) | {"templates": pack_json(current_templates())}
+        tables = lexicon_tables(gold or train) | {"templates": pack_json(current_templates())}
         super().__init__(tables, settings.without)
         self._train, self._settings = train, settings
         labels = encode_extended(train.forest, train.mwes)
@@ -111,9 +111,11 @@ def _frequent(keys: Array, least: int, most: int) -> Array:
     return distinct[order[counts[order] >= least]]
 
 
-def _lexicon(train: Labelled) -> dict[str, Array]:
+def lexicon_tables(
+    train: Labelled, attributes: dict[str, Attribute] | None = None
+) -> dict[str, Array]:
     nothing = np.zeros(0, np.int64)
-    attributes = word_attributes(train.words, train.forest, Lookup(nothing, nothing))
+    attributes = attributes or word_attributes(train.words, train.forest, Lookup(nothing, nothing))
     lemma, form = (keys[codes] for codes, keys in (attributes["lemma"], attributes["form"]))
     members = train.mwes.words
     pairs = Counter(zip(form[members].tolist(), lemma[members].tolist(), strict=True))

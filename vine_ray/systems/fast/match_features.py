@@ -49,11 +49,15 @@ def span_patterns(
     mwes: Mwes, forest: Forest, attributes: dict[str, Attribute]
 ) -> tuple[Array, Array]:
     """Keys for each span's category with its tags, and with its pattern; and its linking nodes."""
-    arc_offsets, arcs = _paths(forest.head, forest.depth, mwes.offsets, mwes.words)
-    spans = Matches(mwes.category, mwes.offsets, mwes.words, arc_offsets, arcs)
+    spans = as_matches(mwes, mwes.category, forest)
     facts = describe_matches(spans, forest.head, attributes)[1]
     keys = facts[[_TAGS, _PATTERN]] * _ROOM_FOR_CATEGORIES + mwes.category
-    return keys, np.diff(arc_offsets) + 1 - np.diff(mwes.offsets)
+    return keys, np.diff(spans.arc_offsets) + 1 - np.diff(mwes.offsets)
+
+
+def as_matches(mwes: Mwes, entry: Array, forest: Forest) -> Matches:
+    paths = _paths(forest.head, forest.depth, mwes.offsets, mwes.words)
+    return Matches(entry, mwes.offsets, mwes.words, *paths)
 
 
 @kernel

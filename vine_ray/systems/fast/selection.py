@@ -64,10 +64,13 @@ class Decision(BaseModel):
     vouched_share: float = 0.55
     weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category
 
-    def choose(self, proposals: Proposals) -> Mwes:
+    def chances(self, proposals: Proposals) -> Array:
         names, evidence = evidence_about(proposals)
         weights = [self.weights.get(name, 0.0) for name in names]
-        chance = 1 / (1 + np.exp(-(evidence * weights).sum(1)))
+        return 1 / (1 + np.exp(-(evidence * weights).sum(1)))
+
+    def choose(self, proposals: Proposals) -> Mwes:
+        chance = self.chances(proposals)
         least = np.where(proposals.known, self.threshold, self.new_threshold)
         # A dictionary's entry may match with and without its article. The two share its chance.
         mwes, listed = proposals.mwes, Listed(*proposals.listed)
@@ -79,7 +82,7 @@ class Decision(BaseModel):
         likely = np.flatnonzero(support >= least)
         proposals, chance = proposals.take(likely), chance[likely]
         may_share = proposals.known | (proposals.component >= 0)
-        kept = _compatible(proposals.mwes, chance, may_share)
+        kept = compatible(proposals.mwes, chance, may_share)
         # The pieces of one split span share their mean probability.
         chance, component = chance[kept], proposals.component[kept] + 1
         shared = np.bincount(component, chance) / np.bincount(component).clip(1)
@@ -135,7 +138,7 @@ def _logit(chance: Array) -> Array:
     return np.asarray(np.log(chance / (1 - chance)))
 
 
-def _compatible(mwes: Mwes, chance: Array, may_share: Array) -> Array:
+def compatible(mwes: Mwes, chance: Array, may_share: Array) -> Array:
     """Likeliest first, drop each span that is only another reading of one already kept."""
     _, word, uses = np.unique(mwes.words, return_inverse=True, return_counts=True)
     rivals = np.unique(owners(mwes.offsets)[uses[word] > 1])
