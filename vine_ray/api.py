@@ -126,7 +126,11 @@ def train(
     vectors: Path | None = None,
     **options: Any,
 ) -> Identifier:
-    """Train the model `out/lang` and load it. `options` are the other keys of a grid file."""
+    """Train the model `out/lang` and load it. `options` are the other keys of a grid file.
+
+    With `from_model`, that model is adapted to the corrected sentences in `train`.
+    """
+    from vine_ray.run.adapting import adapt
     from vine_ray.run.job import in_this_process
     from vine_ray.run.teaching import with_lessons
     from vine_ray.training.grid import Language, checked
@@ -137,6 +141,9 @@ def train(
         checked(Language, {**options, **files, "name": lang}, "Options"),
         Location.of(out),
     )
+    if language.from_model:
+        adapt(language, models)
+        return load((models / lang).url, vectors=vectors)
     train_here(with_lessons(language, models, lambda job: job.run(in_this_process)), models)
     return load((models / lang).url)
 

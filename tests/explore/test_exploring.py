@@ -3,10 +3,10 @@ from collections import defaultdict
 
 import pyarrow.parquet as pq
 import pytest
+from vine_ray.lexicon.user_list import read_user_list
 
 import vine_ray
 from tests.helpers import sentence as tagged_sentence
-from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import ALL_CATEGORIES, bundled_models, read_about
 

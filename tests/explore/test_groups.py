@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from scipy.stats import chi2_contingency
+from vine_ray.lexicon.user_list import read_user_list
 
 import vine_ray
-from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.locations import Location
 
 

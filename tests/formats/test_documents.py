@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from vine_ray.lexicon.user_list import read_user_list
 
 from vine_ray.errors import UserError
 from vine_ray.formats.documents import decoding, files, sheets
@@ -20,7 +21,6 @@ from vine_ray.formats.documents.fields import with_fields
 from vine_ray.formats.documents.passages import Vocabulary, passages
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.documents.table import documents_in
-from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.storage.listing import find_sources
 from vine_ray.storage.locations import Location
 from vine_ray.table.normal import normal

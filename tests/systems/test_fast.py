@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+from vine_ray.lexicon.user_list import read_user_list
 
 from tests.helpers import analysed, sentence
 from vine_ray.errors import UserError
@@ -13,7 +14,6 @@ from vine_ray.features.counts import code_of, count_events
 from vine_ray.features.hashing import Lookup
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.reading import read_corpus
-from vine_ray.lexicon.user_list import read_user_list
 from vine_ray.run.annotator import Annotator
 from vine_ray.storage.locations import Location
 from vine_ray.systems.fast.feature_tables import LearningFeaturiser

@@ -47,7 +47,7 @@ def models(
         rows = [
             (name, about.title, _f1(about.test_scores.model_dump()), _licence(about))
             for name, (_, about) in found.items()
-            if about
+            if about and about.test_scores
         ]
         print_table(["model", "what it is", "test F1", "licence"], rows)
         print("\nThe code's licence does not cover the models. For more: vine-ray models NAME")
@@ -77,12 +77,14 @@ def _facts(card: "Card", about: "About | None") -> dict[str, str]:
         else "any that labels trees as the training data does",
         "Vectors": ", ".join(card.vectors.sources) if card.vectors else "none",
     }
+    if card.adaptation:
+        facts["Adapted to"] = ", ".join(f"{n:,} {name}" for name, n in card.adaptation.size.items())
     if scores := card.dev_scores.get("mwe"):
         facts["Dev scores"] = f"{_scores(scores)} on {card.dev_scores['on']}"
+    if about and (test := about.test_scores):
+        facts["Test scores"] = f"{_scores(test.model_dump())} on {test.corpus}"
     if about:
-        test = about.test_scores
         facts |= {
-            "Test scores": f"{_scores(test.model_dump())} on {test.corpus}",
             "Training data": about.training_data,
             "Limits": about.limits,
             "Credit": about.credit,

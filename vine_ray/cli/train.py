@@ -22,6 +22,10 @@ def train(
     ] = None,
     train: Annotated[list[str] | None, typer.Option(help="A labelled corpus. Repeatable.")] = None,
     dev: Annotated[list[str] | None, typer.Option(help="A labelled corpus to tune on.")] = None,
+    from_model: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Adapt it to the corrections in --train."),
+    ] = None,
     preset: Annotated[str | None, typer.Option(help="The kind of model. Default: fast.")] = None,
     vectors: Annotated[
         str | None, typer.Option(help="fastText .bin or .vec, or spacy:NAME_OR_FOLDER.")
@@ -67,12 +71,14 @@ def train(
     from vine_ray.cli.progress import grid_progress, job_progress
     from vine_ray.cluster.drivers import choose_driver
     from vine_ray.cluster.training import train_grid
+    from vine_ray.run.adapting import adapt_all, name_of
     from vine_ray.run.teaching import in_order, with_lessons
     from vine_ray.storage.locations import Location
     from vine_ray.training.grid import Language, checked, read_grid
     from vine_ray.training.plan import train_here
 
     flags: dict[str, Any] = {
+        "from": from_model,
         "preset": preset,
         "vectors": vectors,
         "parser": parser,
@@ -90,22 +96,23 @@ def train(
     flags = {name: value for name, value in flags.items() if value}
     if grid and not (train or dev):
         languages = read_grid(Location.of(grid), data, flags)
-        wanted = {lang, *(each.teacher for each in languages if each.name == lang)}
+        wanted = {lang, *(each.from_model for each in languages if each.name == lang)}
+        wanted |= {each.teacher for each in languages if each.name in wanted}
         languages = [language for language in languages if not lang or language.name in wanted]
         if not languages:
             raise UserError(f"{grid} has no language '{lang}'")
-    elif lang and train and not grid:
-        values = {**flags, "name": lang, "train": train, "dev": dev or []}
+    elif (lang or from_model) and train and not grid:
+        values = {**flags, "name": lang or name_of(from_model), "train": train, "dev": dev or []}
         languages = [checked(Language, values, "Options")]
     else:
-        raise UserError("Give either a grid file, or --lang and --train")
+        raise UserError("Give either a grid file, or --train with --lang or --from")
     models = Location.of(out)
 
     def run(job: "Job") -> dict[str, Any]:
         with job_progress() as show:
             return job.run(choose_driver(job, workers, use_ray), show)
 
-    for ready in in_order(languages, models):
+    for ready in in_order([each for each in languages if not each.from_model], models):
         ready = [with_lessons(language, models, run) for language in ready]
         if use_ray is False:
             cards = [train_here(language, models) for language in ready]
@@ -114,6 +121,8 @@ def train(
                 cards = train_grid(ready, models, workers=workers, report=show)
         for card in cards:
             print(f"{models / card.language}: {summary(card)}")
+    for outcome in adapt_all(languages, models):
+        print(outcome)
 
 
 def summary(card: "Card") -> str:

@@ -80,6 +80,8 @@ def _teacher(language: Language) -> SavedModel:
     teacher = SavedModel.read(str(language.teacher))
     if teacher.card.preset not in ("accurate", "fast"):
         raise UserError(f"A '{teacher.card.preset}' model cannot teach. Use 'accurate'")
+    if teacher.card.adaptation:
+        raise UserError(f"{teacher.folder} is adapted, and so cannot teach")
     return teacher
 
 

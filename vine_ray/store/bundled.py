@@ -35,7 +35,7 @@ class About(BaseModel):
     credit: str
     licence: str
     non_commercial: bool
-    test_scores: HeldOutScores
+    test_scores: HeldOutScores | None = None  # an adapted model has none
 
 
 def bundled_models() -> dict[str, Location]:

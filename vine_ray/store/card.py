@@ -24,6 +24,8 @@ _MOVABLE = {"vectors": "sources", "parser": "source", "settings": "encoder"}
 _SEAL = "_checksum"
 PATTERNS = "known"  # what the patterns file's arrays are under, once they join the tables
 
+ADAPTED = "adapted"  # likewise for the weights of an adaptation
+
 
 class Cell(BaseModel, frozen=True):
     """One trained member of an ensemble."""
@@ -47,6 +49,16 @@ class Credit(BaseModel, frozen=True):
     licence: str = ""
 
 
+class Adaptation(BaseModel):
+    """What `train --from` put on top of a trained model."""
+
+    base_fingerprint: str  # of the trained model
+    new_categories: tuple[str, ...]  # which no cell has
+    size: dict[str, int]  # of the corrections: sentences, words, mwes
+    weights_file: str
+    corrections_file: str  # Parquet: the corrected sentences of every round
+
+
 class Card(BaseModel):
     format_version: int = FORMAT_VERSION
     language: str
@@ -66,6 +78,7 @@ class Card(BaseModel):
     patterns_file: str = ""  # what it knows from dictionaries and from a teacher, if anything
     sources: list[Credit] = []  # of those patterns
     sources_fingerprint: str = ""  # of all that the patterns were made from
+    adaptation: Adaptation | None = None
     tuned: dict[str, Any] = {}  # what was chosen on dev
     dev_scores: dict[str, Any] = {}
     checksums: dict[str, str] = {}  # each file's SHA-256. Format 1 has none
@@ -73,9 +86,9 @@ class Card(BaseModel):
     @model_validator(mode="after")
     def _agrees_with_its_cells(self) -> "Card":
         groups = {cell.categories for cell in self.cells}
-        if not groups or self.categories != tuple(sorted({n for group in groups for n in group})):
+        if not groups or self.trained_categories != tuple(sorted({n for g in groups for n in g})):
             raise ValueError("`categories` must be those of the cells, in alphabetical order")
-        if any(len(group) != 1 for group in groups - {self.categories}):
+        if any(len(group) != 1 for group in groups - {self.trained_categories}):
             raise ValueError("a cell must have one category, or all of them in order")
         if self.format_version == 1:  # there, only its file's name vouches for a cell
             shared = self.tables_file.removeprefix("tables-").removesuffix(".safetensors")
@@ -83,6 +96,11 @@ class Card(BaseModel):
                 if digest(shared, {**cell.model_dump(), "file": ""}) not in cell.file:
                     raise ValueError(f"{cell.file} is not the cell that is described")
         return self
+
+    @property
+    def trained_categories(self) -> tuple[str, ...]:
+        added = self.adaptation.new_categories if self.adaptation else ()
+        return tuple(name for name in self.categories if name not in added)
 
     @property
     def fingerprint(self) -> str:
@@ -94,7 +112,8 @@ class Card(BaseModel):
     @property
     def files(self) -> list[str]:
         named = self.tables_file, self.types_file, self.analyser_file, self.patterns_file
-        return [*filter(None, named), *[cell.file for cell in self.cells]]
+        added = [a.weights_file, a.corrections_file] if (a := self.adaptation) else []
+        return [*filter(None, named), *added, *[cell.file for cell in self.cells]]
 
 
 def read_card(folder: Location) -> Card:

@@ -1,6 +1,7 @@
 """Open a saved model."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
 from vine_ray.errors import UserError
 from vine_ray.features.vector_store import find_vectors
@@ -8,6 +9,7 @@ from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import bundled_models
 from vine_ray.store.card import (
+    ADAPTED,
     CARD_FILE,
     PATTERNS,
     Card,
@@ -57,6 +59,9 @@ class SavedModel:
         tables = read_tensors(folder, card, card.tables_file)
         if card.patterns_file:
             tables |= under(PATTERNS, read_tensors(folder, card, card.patterns_file))
+        if card.adaptation:
+            read_file(folder, card, card.adaptation.corrections_file)
+            tables |= under(ADAPTED, read_tensors(folder, card, card.adaptation.weights_file))
         return cls(folder, card, tables, members, analyser)
 
     def load(self, vectors: str | None = None) -> Model:
@@ -65,6 +70,8 @@ class SavedModel:
             raise UserError(f"The model {self.folder} was trained without vectors: drop --vectors")
         found = find_vectors(needed, self.folder, vectors) if needed else None
         kind: type[Model] = preset_part(self.card.preset, "model")
+        if self.card.adaptation:
+            kind = resolve_name("vine_ray.systems.adapting.model:AdaptedModel")
         try:
             require(not (needed and found) or needed.size == found.size, "the vectors' size")
             return kind(self.card, self.tables, self.members, found)

@@ -51,6 +51,10 @@ class Labelled:
         table, names = read_corpus(files, labels=labels), ", ".join(map(without_secrets, files))
         if parser:
             table = with_new_parse(Words(table), parser.parse_words(Words(table)))
+        return cls.usable(table, names, needs_mwes=needs_mwes)
+
+    @classmethod
+    def usable(cls, table: pa.Table, names: str, *, needs_mwes: bool = True) -> "Labelled":
         words = Words(table)
         empty = np.diff(words.offsets) == 0
         unlabelled = mask_of(table["mwes"].is_null()) & ~empty

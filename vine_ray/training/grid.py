@@ -8,7 +8,14 @@ import tomllib
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from vine_ray.errors import UserError
 from vine_ray.features.vector_files import SPACY, spacy_folder
@@ -63,6 +70,8 @@ class Language(BaseModel, extra="forbid"):
     train: Files = Field(min_length=1)
     dev: Files = []
     preset: str = "fast"
+    # A model to adapt, or another language of the same grid. `from` is a keyword of Python.
+    from_model: PathText | None = Field(None, validation_alias=AliasChoices("from", "from_model"))
     vectors: str | None = None
     parser: str | None = None  # parses the training words again
     analyser: PathText | None = None  # a model whose analyser this one learns from, and carries
@@ -173,6 +182,8 @@ def _release(folder: Location) -> dict[str, dict[str, str]]:
 def _language(name: str, layers: list[Any], root: Location, names: Collection[str]) -> Language:
     if not all(isinstance(x, dict) and isinstance(x.get("settings", {}), dict) for x in layers):
         raise UserError(f"languages.{name} and its settings must be tables")
+    if any("from" in layer for layer in layers[1:]):  # the other defaults are for training
+        layers[0] = {key: layers[0][key] for key in ("train", "dev") if key in layers[0]}
     values = {key: value for layer in layers for key, value in layer.items()}
     values["settings"] = {k: v for layer in layers for k, v in layer.get("settings", {}).items()}
     language: Language = checked(Language, {**values, "name": name}, f"languages.{name}")
@@ -187,6 +198,8 @@ def _language(name: str, layers: list[Any], root: Location, names: Collection[st
         language.teacher = None
     if language.teacher not in (None, *names, *bundled_models()) and "teacher" not in layers[-1]:
         language.teacher = _under(root, str(language.teacher))
+    if language.from_model not in (None, *names, *bundled_models()) and "from" not in layers[-1]:
+        language.from_model = _under(root, str(language.from_model))
     if language.vectors and "vectors" not in layers[-1]:
         language.vectors = _source_under(root, language.vectors)
     if language.parser and language.parser.startswith(SPACY) and "parser" not in layers[-1]:

@@ -20,6 +20,7 @@ from vine_ray.features.vectors import Vectors
 from vine_ray.formats.documents.reader import RAW_EXTENSIONS
 from vine_ray.storage.listing import CORPUS_EXTENSIONS, list_inputs
 from vine_ray.storage.locations import Location, digest
+from vine_ray.store.bundled import ABOUT_FILE
 from vine_ray.store.card import (
     CARD_FILE,
     Card,
@@ -45,6 +46,7 @@ from vine_ray.training.cells import CHECKPOINT, MOST_CORES, train_cell
 from vine_ray.training.data import Labelled
 from vine_ray.training.grid import Language, checked
 from vine_ray.training.recipe import Prepared, Recipe
+from vine_ray.training.typos import question_categories
 
 # Raise this when the same data and settings would give other weights, so that cells are redone.
 _TRAINING_VERSION = 2
@@ -65,13 +67,14 @@ class Plan:
         kind: type[Recipe] = preset_part(language.preset, "recipe")
         settings = checked(kind.settings_class, language.settings, f"Settings of {language.name}")
         check_options(language)
-        self._before = self._existing_card()
+        self._before = existing_card(self.folder)
         parser = Parser.find(language.parser) if language.parser else None
         read = partial(
             Labelled.read, parser=parser, needs_mwes=kind.needs_mwes, labels=kind.reads_labels
         )
         self.train = read(language.train)
         self.dev = read(language.dev) if language.dev else None
+        question_categories(self.train, self.dev)
         size = {
             "sentences": len(self.train.table),
             "words": len(self.train.words),
@@ -127,15 +130,6 @@ class Plan:
         self.train, self.dev = read_again(self.train), self.dev and read_again(self.dev)
         self._analyser = saved.analyser
         return {"analyser_file": _named(_ANALYSER_FILE, tensor_bytes(saved.analyser))}
-
-    def _existing_card(self) -> Card | None:
-        if not (self.folder / CARD_FILE).exists():
-            return None
-        try:
-            return read_card(self.folder)
-        except UserError as error:
-            advice = "It will not be overwritten: remove it, or choose another --out"
-            raise UserError(f"{error}\n{advice}") from None
 
     def missing_cells(self) -> list[Cell]:
         return [cell for cell in self.card.cells if read_sealed(self.folder / cell.file) is None]
@@ -194,11 +188,22 @@ class Plan:
             card.dev_scores = {**scores, **result.other_scores, "on": result.on}
         write_card(self.folder, card)
         stale = {name for name in self.folder.files() if name.startswith(CHECKPOINT)}
+        stale |= {ABOUT_FILE} if self._before and self._before.adaptation else set()
         for name in stale.union(self._before.files if self._before else []) - set(card.files):
             if "/" not in name:
                 with suppress(OSError):
                     (self.folder / name).remove()
         return card
+
+
+def existing_card(folder: Location) -> Card | None:
+    if not (folder / CARD_FILE).exists():
+        return None
+    try:
+        return read_card(folder)
+    except UserError as error:
+        advice = "It will not be overwritten: remove it, or choose another --out"
+        raise UserError(f"{error}\n{advice}") from None
 
 
 def train_here(language: Language, models: Location) -> Card:
