@@ -12,6 +12,10 @@ from vine_ray.cli.options import Inputs, Train, UseRay, Workers
 def report(
     inputs: Inputs,
     out: Annotated[str, typer.Option(help="The .html file to write.")] = "report.html",
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="Compare by a document field, or by folder or file."),
+    ] = None,
     gold: Annotated[
         list[str] | None, typer.Option(help="The right labels of the same sentences.")
     ] = None,
@@ -23,19 +27,10 @@ def report(
     use_ray: UseRay = None,
 ) -> None:
     """Write one HTML page that shows annotated output, and its mistakes if there is gold."""
-    from vine_ray.cluster.counting import here_or_on_ray
+    from vine_ray.cluster.counting import mapper_for
     from vine_ray.explore.report.writing import make_report
     from vine_ray.storage.locations import Location
 
-    others = f" and {len(inputs) - 1:,} more" * (len(inputs) > 1)
-    make_report(
-        inputs,
-        Location.of(out),
-        title=title or Location.of(inputs[0]).name + others,
-        sentences=sentences,
-        gold=gold or [],
-        train=train or [],
-        model=model,
-        driver=partial(here_or_on_ray, use_ray=use_ray, workers=workers),
-    )
+    mapper = partial(mapper_for, use_ray=use_ray, workers=workers)
+    make_report(inputs, out, by, gold or None, train or None, sentences, title, model, mapper)
     print(f"{Location.of(out)}: open it in a browser")

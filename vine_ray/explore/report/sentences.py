@@ -4,66 +4,81 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from vine_ray.explore.occurrences import Occurrences, by_mwe, normal_words, places, type_keys
-from vine_ray.table.schema import sentence_table
+from vine_ray.arrays import offsets_of
+from vine_ray.explore.occurrences import multiword_tokens, places
+from vine_ray.table.schema import lengths_of
+from vine_ray.table.words import BLANK
 
 Record = dict[str, Any]
-MAX_WORDS, MAX_MWES, MAX_CHARACTERS = 120, 12, 60
+USUAL_WORDS, MAX_WORDS, MAX_MWES, MAX_CHARACTERS, _MAX_ID = 120, 400, 60, 80, 400
+_NO_SPACE = "SpaceAfter=No"
 
 
 def clipped(text: str | None, limit: int = MAX_CHARACTERS) -> str:
     return "_" if not text else text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def mwes_by_sentence(sentences: pa.Table) -> list[list[Record]]:
-    columns = {name: sentences[name] for name in sentences.column_names}
-    found = Occurrences.of(sentence_table(columns))
-    lemmas = by_mwe(found.rows, normal_words(found.rows)[0])
-    assert found.sentence is not None
-    grouped: list[list[Record]] = [[] for _ in range(len(sentences))]
-    for sentence, row, spelt, key in zip(
-        found.sentence.tolist(),
-        found.rows.select(["words", "category", "probability"]).to_pylist(),
-        lemmas.to_pylist(),
-        type_keys(found.rows["category"].combine_chunks(), lemmas).to_pylist(),
-        strict=True,
-    ):
-        grouped[sentence].append({**row, "lemmas": clipped(" ".join(spelt)), "type": clipped(key)})
-    return grouped
+def clipped_start(text: str, limit: int = MAX_CHARACTERS) -> str:
+    """For ids and paths, which differ at their end."""
+    return clipped(text[::-1], limit)[::-1]
 
 
 def sentence_records(sentences: pa.Table, mwes: list[list[Record]]) -> list[Record]:
-    rows = sentences.select(["form", "upos", "head", "deprel", "misc"]).to_pylist()
+    names = ["form", "lemma", "upos", "head", "deprel", "misc", "extra_lines"]
+    rows = [{**row, "tokens": []} for row in sentences.select(names).to_pylist()]
+    offsets = offsets_of(lengths_of(sentences["form"]))
+    firsts, sizes, texts = multiword_tokens(sentences)
+    for first, size, text in zip(firsts.tolist(), sizes.tolist(), texts.to_pylist(), strict=True):
+        sentence = int(np.searchsorted(offsets, first, "right")) - 1
+        word = first - int(offsets[sentence])
+        rows[sentence]["tokens"].append((word, word + size - 1, text))
     return list(map(_record, rows, places(sentences).to_pylist(), mwes))
 
 
+def _window(length: int, mwes: list[Record]) -> tuple[int, int]:
+    """A long sentence is cut to the part that has its MWEs, or as many of them as fit."""
+    first = min(mwe["words"][0] for mwe in mwes) - 1
+    last = min(max(mwe["words"][-1] for mwe in mwes), first + MAX_WORDS)
+    size = max(last - first, USUAL_WORDS)
+    start = max(min(first - (size - last + first) // 2, length - size), 0)
+    return start, min(start + size, length)
+
+
+def _joined_words(row: Record) -> set[int]:
+    """The words with no space after them. For a multiword token, its own line says that."""
+    joined = {word for word, misc in enumerate(row["misc"]) if _NO_SPACE in (misc or "")}
+    lines = [extra["line"] or "" for extra in row["extra_lines"] or ()]
+    ranges = {line.partition("\t")[0] for line in lines if _NO_SPACE in line}
+    for first, last, _ in row["tokens"]:
+        joined.update(range(first, last + (f"{first + 1}-{last + 1}" in ranges)))
+    return joined
+
+
 def _record(row: Record, place: str, mwes: list[Record]) -> Record:
-    """A long sentence is cut to a window round its first MWE. Positions count from 0 in that."""
-    first, last, length = mwes[0]["words"][0] - 1, mwes[0]["words"][-1], len(row["form"])
-    margin = max(MAX_WORDS - (last - first), 0) // 2
-    start = max(min(first - margin, length - MAX_WORDS), 0)
-    stop = min(start + MAX_WORDS, length)
+    """Positions count from 0 in the window."""
+    start, stop = _window(length := len(row["form"]), mwes)
     forms = [clipped(form) for form in row["form"][start:stop]]
     shown = [
-        {
-            **mwe,
-            "category": clipped(mwe["category"]),
-            "probability": mwe["probability"] and round(mwe["probability"], 6),
-            "words": [word - 1 - start for word in mwe["words"] if start < word <= stop],
-        }
-        for mwe in mwes
-        if start < mwe["words"][0] <= stop
+        {**mwe, "words": [word - 1 - start for word in mwe["words"] if word <= stop]}
+        for mwe in sorted(mwes, key=lambda mwe: mwe["words"])
+        if mwe["words"][0] <= stop
     ]
     return {
-        "id": clipped(place, 2 * MAX_CHARACTERS),
+        "id": clipped_start(place, _MAX_ID),
         "forms": forms,
-        "noSpaceAfter": [
-            word
-            for word, misc in enumerate(row["misc"][start:stop])
-            if "SpaceAfter=No" in (misc or "")
+        "lemmas": [
+            "" if lemma in (form, None, *BLANK) else clipped(lemma)
+            for form, lemma in zip(forms, row["lemma"][start:stop], strict=True)
         ],
+        "contractions": [
+            (first - start, last - start, clipped(text))
+            for first, last, text in row["tokens"]
+            if start <= first and last < stop
+        ],
+        "noSpaceAfter": sorted(word - start for word in _joined_words(row) if start <= word < stop),
         "tags": [clipped(tag, 12) for tag in row["upos"][start:stop]],
         "relations": [clipped(relation, 20) for relation in row["deprel"][start:stop]],
         # -1 for a root, and null for a head that is missing or outside the window

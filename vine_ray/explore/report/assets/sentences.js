@@ -1,32 +1,4 @@
-// Sentences, trees and the curve. Corpus text only ever becomes text nodes.
-
-const HUES = [255, 150, 40, 320, 200, 90, 10, 290, 120, 225];
-const hues = new Map();
-
-function filled(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.filter((child) => child || child === 0));
-  return node;
-}
-
-const html = (tag, attributes, ...children) =>
-  filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-function styled(node, name, value) {
-  node.style.setProperty(name, value);
-  return node;
-}
-
-function hued(node, category) {
-  if (category === undefined) return node;
-  if (!hues.has(category)) {
-    hues.set(category, HUES[hues.size % HUES.length] + 14 * Math.floor(hues.size / HUES.length));
-  }
-  node.dataset.hued = "";
-  return styled(node, "--hue", hues.get(category));
-}
+// A sentence with its MWEs marked, and its tree.
 
 // The lowest level for each [from, to] at which it overlaps no other. Short ones go lowest.
 function stack(spans) {
@@ -40,29 +12,47 @@ function stack(spans) {
   return levels;
 }
 
+// The sentence as it was written: one token, such as French "au", may hold several words.
+function tokensOf({ forms, contractions }) {
+  const tokens = [];
+  for (let first = 0; first < forms.length; first = tokens.at(-1).last + 1) {
+    const [, last, text] = contractions.find(([start]) => start === first) ?? [first, first, forms[first]];
+    const words = forms.slice(first, last + 1);
+    // Where the words can be seen in the token, as in "don't", each is marked by itself.
+    if (words.join("") !== text) tokens.push({ first, last, text });
+    else tokens.push(...words.map((word, at) => ({ first: first + at, last: first + at, text: word })));
+  }
+  return tokens;
+}
+
 // Stretches of text in which each MWE has one role: "member", "gap" or none.
-function stretches(sentence, mwes) {
+function stretches(sentence, mwes, hits) {
+  const holds = (token, words) => words.some((word) => token.first <= word && word <= token.last);
   const found = [];
   function add(text, left, right) {
     const roles = mwes.map(({ words }) => {
-      if (left < words[0] || right > words.at(-1)) return "";
-      return words.includes(left) && words.includes(right) ? "member" : "gap";
+      if (left.last < words[0] || right.first > words.at(-1)) return "";
+      return holds(left, words) && holds(right, words) ? "member" : "gap";
     });
-    if (found.at(-1)?.roles.join() === roles.join()) found.at(-1).text += text;
-    else found.push({ text, roles });
+    const hit = holds(left, hits) && holds(right, hits);
+    const last = found.at(-1);
+    if (last?.roles.join() === roles.join() && last.hit === hit) last.text += text;
+    else found.push({ text, roles, hit });
   }
-  sentence.forms.forEach((form, word) => {
-    if (word > 0 && !sentence.noSpaceAfter.includes(word - 1)) add(" ", word - 1, word);
-    add(form, word, word);
+  tokensOf(sentence).forEach((token, index, tokens) => {
+    if (index > 0 && !sentence.noSpaceAfter.includes(token.first - 1)) add(" ", tokens[index - 1], token);
+    add(token.text, token, token);
   });
   return found;
 }
 
-function markedText(sentence, mwes) {
+// Hits are the words that the word filter matched.
+function markedText(sentence, mwes, hits) {
   const lanes = stack(mwes.map(({ words }) => [words[0], words.at(-1) + 1]));
-  const pieces = stretches(sentence, mwes).map(({ text, roles }) => {
+  const pieces = stretches(sentence, mwes, hits).map(({ text, roles, hit }) => {
     const owner = mwes[roles.indexOf("member")];
-    let node = owner ? hued(html("mark", {}, text), owner.category) : text;
+    let node = hit ? html("strong", { class: "hit" }, text) : text;
+    if (owner) node = hued(html("mark", {}, node), owner.category);
     roles.forEach((role, index) => {
       if (!role) return;
       const line = hued(html("span", { class: role }, node), mwes[index].category);
@@ -123,20 +113,33 @@ function tree(sentence, mwes) {
   return html("div", { class: "tree", dir: rtl ? "rtl" : "ltr" }, picture);
 }
 
-// Points are [threshold, precision, recall].
-function curve(points, current) {
-  const x = (recall) => 40 + 262 * recall;
-  const y = (precision) => 160 - 150 * precision;
-  const grid = [0, 0.25, 0.5, 0.75, 1].flatMap((tick) => [
-    svg("line", { x1: x(0), x2: x(1), y1: y(tick), y2: y(tick) }),
-    svg("line", { x1: x(tick), x2: x(tick), y1: y(0), y2: y(1) }),
-    svg("text", { x: x(tick), y: y(0) + 14 }, 100 * tick),
-    svg("text", { x: x(0) - 13, y: y(tick) + 4 }, 100 * tick),
-  ]);
-  return svg("svg", { viewBox: "0 0 316 192", role: "img", "aria-label": "Precision-recall curve" },
-    ...grid,
-    svg("text", { x: x(0.5), y: 189 }, "recall"),
-    svg("text", { transform: `translate(9 ${y(0.5)}) rotate(-90)` }, "precision"),
-    svg("polyline", { points: points.map(([, p, r]) => `${x(r)},${y(p)}`).join(" ") }),
-    current && svg("circle", { cx: x(current[2]), cy: y(current[1]), r: 4.5 }));
+function mweLabel({ category, type, probability, verdict, remark }) {
+  const words = verdict === "mislabelled" ? "wrong category" : verdict;
+  return hued(html("span", { class: "mwe" },
+    html("b", {}, category),
+    html("bdi", {}, type.name),
+    probability !== null && html("span", { class: "probability" }, probability.toFixed(2)),
+    data.scores && html("span", { class: `verdict ${verdict}` }, words, remark && ` (${remark})`)), category);
+}
+
+function scrollToMwe(frame) {
+  const word = frame.querySelector(".form[data-tone]").getBoundingClientRect();
+  const view = frame.getBoundingClientRect();
+  frame.scrollLeft += word.x - view.x - view.width / 2;
+}
+
+function sentenceItem({ sentence, mwes, hits }) {
+  const button = html("button", { class: "show-tree", type: "button", "aria-expanded": false }, "tree");
+  const place = html("span", { class: "place", title: sentence.id }, html("bdi", {}, sentence.id));
+  const group = data.groups && html("bdi", { class: "note" }, data.groups.names[sentence.group]);
+  const item = html("li", { class: "sentence" },
+    markedText(sentence, mwes, hits),
+    html("div", { class: "about" }, ...mwes.map(mweLabel), html("span", { class: "where" }, group, place, button)));
+  button.addEventListener("click", () => {
+    const open = item.querySelector(".tree");
+    if (open) open.remove();
+    else scrollToMwe(item.appendChild(tree(sentence, mwes)));
+    button.setAttribute("aria-expanded", !open);
+  });
+  return item;
 }
