@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vine_ray.cluster.dataset import annotate_dataset, read_dataset
     from vine_ray.errors import UserError
     from vine_ray.explore.interface import count_types, search
+    from vine_ray.explore.report.writing import report
     from vine_ray.exporting import export
     from vine_ray.formats.interchange import from_conllu, to_conllu
 else:
@@ -27,6 +28,7 @@ else:
         "export": "exporting",
         "count_types": "explore.interface",
         "search": "explore.interface",
+        "report": "explore.report.writing",
         "annotate_dataset": "cluster.dataset",
         "read_dataset": "cluster.dataset",
     }
@@ -52,6 +54,7 @@ __all__ = [
     "load",
     "read",
     "read_dataset",
+    "report",
     "search",
     "to_conllu",
     "train",

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from vine_ray.arrays import Array
 from vine_ray.explore.lexicon import lexicon
-from vine_ray.explore.naming.names import named
+from vine_ray.explore.naming.merging import is_reflexive
+from vine_ray.explore.naming.names import Namer, named
 from vine_ray.explore.occurrences import Occurrences, type_keys
 from vine_ray.explore.provenance import Provenance
-from vine_ray.explore.query import PLAIN_LETTERS
+from vine_ray.explore.query import PLAIN_LETTERS, fold_words
 from vine_ray.explore.report.axis import Axis
 from vine_ray.explore.report.counts import SPELLING, PageCounts, added_up, group_keys, labels_of
 from vine_ray.explore.report.sentences import Record, clipped, sentence_records
@@ -19,6 +20,7 @@ from vine_ray.explore.report.slider import STEPS, last_steps
 from vine_ray.explore.tables import summed
 from vine_ray.features.hashing import Index
 from vine_ray.table.schema import column_of, with_columns
+from vine_ray.table.words import Words
 
 MAX_TYPES, MAX_SPELLINGS, MAX_CELLS = 5_000, 25_000, 120_000
 _CATEGORIES, _VARIANTS, _SPELLING_LENGTH = 60, 4, 1000
@@ -64,7 +66,7 @@ def page_data(
         "isSample": sum(len(each["mwes"]) for each in sentences) < int(np.sum(cells["count"])),
         "steps": STEPS // stride,
         "hasProbabilities": bool(pc.sum(named_counts.spellings["probability_count"]).as_py()),
-        "plainLetters": PLAIN_LETTERS,
+        **_for_matching(counts, sample, model),
         "categories": tables.categories,
         "types": tables.type_records(used_types),
         "spellings": {
@@ -150,10 +152,26 @@ class _Tables:
                 "name": clipped(row["citation"]),
                 "category": clipped(row["category"]),
                 "variants": list(map(clipped, row["variants"][:_VARIANTS])),
+                "isReflexive": is_reflexive(row["category"]),
                 "isNew": row["in_training"] is False,
             }
             for row in self._types.take(chosen[chosen < len(self._types)]).to_pylist()
         ] + [{"isRest": True, "category": [*self.categories, ""][rest]} for rest in rests]
+
+
+def _for_matching(counts: PageCounts, sample: Sample, model: Provenance | None) -> Record:
+    """What `search` learns from a corpus before it matches a phrase."""
+    assert sample.found.sentences is not None
+    reflexive, words = Namer(counts.types, model).citer.reflexive, Words(sample.found.sentences)
+    forms, is_determiner = words.written("form"), words.written("upos").among(["DET"])
+    is_article = 2 * np.bincount(forms.codes, is_determiner, len(forms.values)) > forms.counts()
+    cited = [reflexive.form, reflexive.form[:-1]]
+    return {
+        "plainLetters": PLAIN_LETTERS,
+        "articles": forms.values.filter(pa.array(is_article)).to_pylist(),
+        "pronouns": sorted(fold_words(reflexive.forms)),
+        "reflexive": fold_words([form for form in cited if form]),
+    }
 
 
 def _coarser(table: pa.Table, stride: int) -> pa.Table:

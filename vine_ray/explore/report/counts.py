@@ -31,12 +31,13 @@ _PARTS_IN_A_MERGE = 8
 def labels_of(found: Occurrences, roles: pa.Table | None = None) -> pa.Table:
     """For each MWE its `SPELLING`, which decides what phrases match it, and its step or `roles`.
 
-    `words` has a line for each word, with a tab between the word's folded spellings.
+    `words` has a line for each word, with tabs between its folded form, its lemma if that differs,
+    and any multiword token that it is part of.
     """
     lemmas, forms = normal_words(found.rows)
     types = type_keys(column_of(found.rows, "category"), by_mwe(found.rows, lemmas))
     form, lemma = (fold(each.values).take(each.codes) for each in (forms, lemmas))
-    lemma = pc.if_else(pc.equal(form, lemma), None, lemma)
+    lemma = pc.if_else(pc.equal(form, lemma), "", lemma)
     spelt = pc.binary_join_element_wise(form, lemma, _tokens(found), "\t", null_handling="skip")
     words = pc.binary_join(by_mwe(found.rows, Strings.of(spelt)), "\n")
     keys = hash_strings(types) * SPREAD + hash_strings(words)
@@ -51,7 +52,7 @@ def _tokens(found: Occurrences) -> pa.Array:
     """For each word of each MWE, the multiword token that it is part of, folded."""
     if found.sentences is None:
         return pa.nulls(len(column_of(found.rows, "words").flatten()), pa.string())
-    first, size, text = multiword_tokens(found.sentences)
+    first, size, text, _ = multiword_tokens(found.sentences)
     tokens = Strings.of(text)
     inside = pc.index_in(pa.array(found.positions), pa.array(ranges(first, size)))
     return fold(tokens.values).take(tokens.codes.repeat(size)).take(inside)

@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from vine_ray.arrays import offsets_of
-from vine_ray.explore.occurrences import multiword_tokens, places
+from vine_ray.explore.occurrences import NO_SPACE, multiword_tokens, places
 from vine_ray.table.schema import lengths_of
 from vine_ray.table.words import BLANK
 
 Record = dict[str, Any]
 USUAL_WORDS, MAX_WORDS, MAX_MWES, MAX_CHARACTERS, _MAX_ID = 120, 400, 60, 80, 400
-_NO_SPACE = "SpaceAfter=No"
 
 
 def clipped(text: str | None, limit: int = MAX_CHARACTERS) -> str:
@@ -27,14 +26,15 @@ def clipped_start(text: str, limit: int = MAX_CHARACTERS) -> str:
 
 
 def sentence_records(sentences: pa.Table, mwes: list[list[Record]]) -> list[Record]:
-    names = ["form", "lemma", "upos", "head", "deprel", "misc", "extra_lines"]
-    rows = [{**row, "tokens": []} for row in sentences.select(names).to_pylist()]
+    rows = sentences.select(["form", "lemma", "upos", "head", "deprel", "misc"]).to_pylist()
+    rows = [{**row, "tokens": []} for row in rows]
     offsets = offsets_of(lengths_of(sentences["form"]))
-    firsts, sizes, texts = multiword_tokens(sentences)
-    for first, size, text in zip(firsts.tolist(), sizes.tolist(), texts.to_pylist(), strict=True):
-        sentence = int(np.searchsorted(offsets, first, "right")) - 1
-        word = first - int(offsets[sentence])
-        rows[sentence]["tokens"].append((word, word + size - 1, text))
+    first, size, text, tight = multiword_tokens(sentences)
+    sentence = np.searchsorted(offsets, first, "right") - 1
+    first = first - offsets[sentence]
+    tokens = zip(first.tolist(), (first + size - 1).tolist(), text.to_pylist(), tight, strict=True)
+    for row, token in zip(sentence.tolist(), tokens, strict=True):
+        rows[row]["tokens"].append(token)
     return list(map(_record, rows, places(sentences).to_pylist(), mwes))
 
 
@@ -49,11 +49,9 @@ def _window(length: int, mwes: list[Record]) -> tuple[int, int]:
 
 def _joined_words(row: Record) -> set[int]:
     """The words with no space after them. For a multiword token, its own line says that."""
-    joined = {word for word, misc in enumerate(row["misc"]) if _NO_SPACE in (misc or "")}
-    lines = [extra["line"] or "" for extra in row["extra_lines"] or ()]
-    ranges = {line.partition("\t")[0] for line in lines if _NO_SPACE in line}
-    for first, last, _ in row["tokens"]:
-        joined.update(range(first, last + (f"{first + 1}-{last + 1}" in ranges)))
+    joined = {word for word, misc in enumerate(row["misc"]) if NO_SPACE in (misc or "")}
+    for first, last, _, tight in row["tokens"]:
+        joined.update(range(first, last + tight))
     return joined
 
 
@@ -75,12 +73,12 @@ def _record(row: Record, place: str, mwes: list[Record]) -> Record:
         ],
         "contractions": [
             (first - start, last - start, clipped(text))
-            for first, last, text in row["tokens"]
+            for first, last, text, _ in row["tokens"]
             if start <= first and last < stop
         ],
         "noSpaceAfter": sorted(word - start for word in _joined_words(row) if start <= word < stop),
-        "tags": [clipped(tag, 12) for tag in row["upos"][start:stop]],
-        "relations": [clipped(relation, 20) for relation in row["deprel"][start:stop]],
+        "tags": _spaced(row["upos"][start:stop], 12),
+        "relations": _spaced(row["deprel"][start:stop], 20),
         # -1 for a root, and null for a head that is missing or outside the window
         "heads": [
             -1 if head == 0 else head - 1 - start if start < (head or 0) <= stop else None
@@ -90,6 +88,10 @@ def _record(row: Record, place: str, mwes: list[Record]) -> Record:
         "rtl": _is_right_to_left(forms),
         "mwes": shown[:MAX_MWES],
     }
+
+
+def _spaced(tags: list[str | None], limit: int) -> str:
+    return " ".join(clipped(tag, limit).replace(" ", "_") for tag in tags)
 
 
 def _is_right_to_left(forms: list[str]) -> bool:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Seen
+from vine_ray.explore.interface import Annotated, Path
 from vine_ray.explore.occurrences import READER, UNUSED, Occurrences, no_labels, read_occurrences
 from vine_ray.explore.provenance import Provenance
 from vine_ray.explore.report.comparison import Comparison
@@ -29,18 +30,16 @@ from vine_ray.storage.outages import with_retries
 from vine_ray.table.schema import column_of, sentence_table
 from vine_ray.threads import streamed, useful_threads
 
-Path: TypeAlias = str | os.PathLike[str]
-Corpus: TypeAlias = Path | Sequence[Path] | pa.Table | Any  # or a DataFrame
 Mapper: TypeAlias = Callable[[Callable[[Part | Feed], Any], Iterator[Part | Feed]], Iterable[Any]]
 
 
 def report(
-    corpus: Corpus,
+    corpus: Annotated,
     out: Path | None = None,
     *,
     by: str | None = None,
-    gold: Corpus | None = None,
-    train: Corpus | None = None,
+    gold: Annotated | None = None,
+    train: Annotated | None = None,
     sentences: int = 1000,
     title: str | None = None,
     model: Path | None = None,
@@ -57,11 +56,11 @@ def _in_threads(_: Sequence[Source]) -> Mapper:
 
 
 def make_report(
-    corpus: Corpus,
+    corpus: Annotated,
     out: Path | None,
     by: str | None,
-    gold: Corpus | None,
-    train: Corpus | None,
+    gold: Annotated | None,
+    train: Annotated | None,
     size: int,
     title: str | None,
     model: Path | None,
@@ -104,7 +103,7 @@ def make_report(
     return page
 
 
-def _opened(corpus: Corpus) -> pa.Table | list[str]:
+def _opened(corpus: Annotated) -> pa.Table | list[str]:
     if hasattr(corpus, "__arrow_c_stream__"):
         return adopt(pa.table(corpus).combine_chunks())
     paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus

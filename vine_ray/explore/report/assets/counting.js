@@ -7,12 +7,18 @@
 const rowsOf = (columns) => Object.values(columns)[0].map((_, row) =>
   Object.fromEntries(Object.entries(columns).map(([name, values]) => [name, values[row]])));
 
-const spellings = rowsOf(data.spellings);
+const spellings = rowsOf(data.spellings).map((row) => {
+  const type = data.types[row.type];
+  const lines = row.words ? row.words.split("\n") : [];
+  return { type, words: lines.map((line) => spelt(line.split("\t"), type.isReflexive)) };
+});
 const cells = rowsOf(data.cells);
-const shownLabels = data.sentences.flatMap((sentence) => sentence.mwes);
-for (const label of [...cells, ...shownLabels]) {
-  label.type = data.types[spellings[label.spelling].type];
+for (const label of [...cells, ...data.sentences.flatMap((sentence) => sentence.mwes)]) {
+  label.type = spellings[label.spelling].type;
   label.category = label.type.category;
+}
+for (const sentence of data.sentences) {
+  for (const name of ["tags", "relations"]) sentence[name] = sentence[name].split(" ");
 }
 
 // The official scores ask only for the right words, and those of a category for that category too.
@@ -36,15 +42,15 @@ let matched = { query: null };
 // A cell knows only its MWE's own words. MWEs that match by words round them come from the sentences.
 function matching(query) {
   if (matched.query === query) return matched;
-  const phrase = phraseOf(query);
-  if (!phrase) return (matched = { query, cells, isWhole: true });
-  const fits = spellings.map(({ words }) => matchAmong(phrase, words.split("\n").map((word) => word.split("\t"))));
+  const phrase = phraseOf(query, spellings);
+  if (!phrase) return (matched = { query, phrase, cells, isWhole: true });
+  const fits = spellings.map(({ words, type }) => words.length > 0 && matchWithin(phrase, words, type));
   const others = data.sentences.flatMap((sentence) => sentence.mwes
-    .filter((mwe) => !fits[mwe.spelling] && matchOfMwe(phrase, wordsOf(sentence), mwe.words))
+    .filter((mwe) => !fits[mwe.spelling] && matchOfMwe(phrase, wordsOf(sentence), mwe))
     .map((mwe) => ({ ...mwe, group: sentence.group, count: 1 })));
   const mayNeedSentences = others.length > 0 || normal(query).split(/[\s'-]+/).filter(Boolean).length > 2;
   const isWhole = !data.isSample || !(mayNeedSentences || data.listedTypes !== null);
-  return (matched = { query, cells: [...cells.filter((cell) => fits[cell.spelling]), ...others], isWhole });
+  return (matched = { query, phrase, cells: [...cells.filter((cell) => fits[cell.spelling]), ...others], isWhole });
 }
 
 const chosenCells = (filters) => matching(filters.query).cells.filter((cell) => passes(cell, cell.group, filters));
@@ -120,7 +126,7 @@ function judgedMwes(sentence, filters) {
     const other = (flag) => sentence.mwes.find((m) => m[flag] && `${m.words}` === `${mwe.words}`)?.category;
     const remark = verdict === "missed"
       ? mwe.spanStep >= filters.step && `found as ${other("likeliest")}`
-      : verdict !== "correct" && mwe.spanInGold && `gold: ${other("firstInGold")}`;
+      : verdict !== "correct" && mwe.spanInGold > 0 && `gold: ${other("firstInGold")}`;
     return [{ ...mwe, verdict, remark }];
   });
 }

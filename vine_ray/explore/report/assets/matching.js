@@ -1,5 +1,5 @@
-// What a typed phrase matches. This mirrors explore/query.py, which states the rules.
-// `words` holds the folded spellings of each word.
+// What a typed phrase matches. This mirrors query.py and matching.py in explore/, which state the rules.
+// `words` holds the folded spellings of each word: its form, its lemma, and then any others.
 
 const [MAX_TERMS, MAX_READINGS, MAX_STEPS] = [20, 64, 2000];
 const STRAY_JOINERS =
@@ -17,22 +17,37 @@ function fold(word) {
   return letters.map((letter) => data.plainLetters[letter] ?? letter).join("") || lower;
 }
 
-// For each term, the ways to cut it into pieces. Null if there are no terms.
-function phraseOf(query) {
-  const terms = normal(query).replace(/…|\.\.\./g, " ").split(/\s+/).filter(Boolean).slice(0, MAX_TERMS);
-  const readings = terms.map((typed) => {
-    const term = fold(typed);
-    const parts = typed.split(/['-]/).filter(Boolean).map(fold);
-    const halves = Array.from({ length: term.length - 1 }, (_, at) => [term.slice(0, at + 1), term.slice(at + 1)]);
-    const all = [[term], parts.length ? parts : [term], ...halves];
-    return [...new Map(all.map((pieces) => [pieces.join(" "), pieces])).values()];
-  });
-  return terms.length ? readings : null;
+const termsOf = (text) => normal(text).replace(/…|\.\.\./g, " ").split(/\s+/).filter(Boolean);
+const keyOf = (terms) => terms.toSorted().join("\t");
+const lemmaKey = (words) => keyOf(words.map(([, lemma]) => lemma));
+
+// The ways to cut a term into pieces.
+function readingsOf(typed) {
+  const term = fold(typed);
+  const parts = typed.split(/['-]/).filter(Boolean).map(fold);
+  const halves = Array.from({ length: term.length - 1 }, (_, at) => [term.slice(0, at + 1), term.slice(at + 1)]);
+  const all = [[term], parts.length ? parts : [term], ...halves];
+  return [...new Map(all.map((pieces) => [pieces.join(" "), pieces])).values()];
+}
+
+// A phrase's terms in any order, with and without those in brackets, as in "make (a) decision".
+const waysOf = (text) => [/[()]/g, /\([^()]*\)/g].map((part) => keyOf(termsOf(text.replace(part, "")).map(fold)));
+
+// Null if nothing was typed. `keys` are the lemmas of MWEs that match whatever their forms.
+function phraseOf(query, spellings) {
+  const terms = termsOf(query).slice(0, MAX_TERMS);
+  if (!terms.length) return null;
+  const ways = waysOf(query);
+  const bare = ways[0].split("\t").filter((term) => !data.articles.includes(term));
+  if (bare.length > 1) ways.push(keyOf(bare));
+  const cited = new Set(data.types.filter((type) => (type.ways ??= waysOf(type.name ?? "")).some((way) => way && ways.includes(way))));
+  const keys = spellings.filter(({ type }) => cited.has(type)).map(({ words }) => lemmaKey(words));
+  return { terms: terms.map(readingsOf), cited, keys: new Set([...keys, ...ways.filter((way) => way.includes("\t"))]) };
 }
 
 function readingsIn(phrase, words) {
   const present = new Set(words.flat());
-  return phrase.reduce((readings, term) => {
+  return phrase.terms.reduce((readings, term) => {
     const possible = term.filter((pieces) => pieces.every((piece) => present.has(piece)));
     return readings.flatMap((start) => possible.map((pieces) => [...start, ...pieces])).slice(0, MAX_READINGS);
   }, [[]]);
@@ -49,13 +64,16 @@ function paired(wanted, offers) {
   return wanted.every((_, item) => place(item, new Set())) ? [...taken.keys()] : null;
 }
 
-// The positions of words that spell the phrase, if some do.
-const matchAmong = (phrase, words) => readingsIn(phrase, words).map((pieces) => paired(pieces, words)).find(Boolean);
+// The positions among an MWE's own words by which it matches, if it does.
+function matchWithin(phrase, own, type) {
+  if (phrase.cited.has(type) || phrase.keys.has(lemmaKey(own))) return [...own.keys()];
+  return readingsIn(phrase, own).map((pieces) => paired(pieces, own)).find(Boolean);
+}
 
-// The positions in the sentence by which an MWE matches, if it does.
-function matchOfMwe(phrase, words, mwe) {
+// The same for positions in its sentence, whose other words may spell the rest of the phrase.
+function matchOfMwe(phrase, words, { words: mwe, type }) {
   const own = mwe.map((word) => words[word]);
-  const inside = matchAmong(phrase, own);
+  const inside = matchWithin(phrase, own, type);
   if (inside || own.length < 2) return inside?.map((at) => mwe[at]);
   const distance = (word) => Math.min(...mwe.map((member) => Math.abs(member - word)));
   const nearest = [...words.keys()].sort((a, b) => distance(a) - distance(b));
@@ -106,11 +124,19 @@ function linkedMatches(phrase, words, heads) {
   return used;
 }
 
+// Any person of the reflexive pronoun is also spelt as a dictionary cites it.
+function spelt([form, lemma, ...others], mayBeReflexive) {
+  return [form, lemma || form, ...others, ...(mayBeReflexive && data.pronouns.includes(form) ? data.reflexive : [])];
+}
+
 // Worked out when a phrase is first looked for.
 function wordsOf(sentence) {
   sentence.words ??= sentence.forms.map((form, word) => {
-    const token = sentence.contractions.find(([first, last]) => first <= word && word <= last);
-    return [form, sentence.lemmas[word], token?.[2]].filter(Boolean).map(fold);
+    const tokens = sentence.contractions.filter(([first, last]) => first <= word && word <= last);
+    const mwes = sentence.mwes.filter(({ words }) => words.includes(word));
+    const isFree = !/^nsubj(:pass)?$/.test(sentence.relations[word]);
+    const mayBeReflexive = isFree && (!mwes.length || mwes.some(({ type }) => type.isReflexive));
+    return spelt([form, sentence.lemmas[word], ...tokens.map((token) => token[2])].map(fold), mayBeReflexive);
   });
   return sentence.words;
 }

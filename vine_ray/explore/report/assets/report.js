@@ -14,7 +14,7 @@ function change(changes) {
 const chooseType = (type) => change({ type: type === filters.type ? null : type });
 const chooseGroup = (group) => change({ group: group === filters.group ? null : group });
 const narrowsMwes = ({ categories, query, type, group }) =>
-  categories.length > 0 || phraseOf(query) !== null || type !== null || group !== null;
+  categories.length > 0 || matching(query).phrase !== null || type !== null || group !== null;
 
 function drawFilters() {
   const { categories, verdict, step, query, type, group } = filters;
@@ -54,12 +54,12 @@ function drawFigures() {
 
 // Sentences in which an MWE matches the word filter come first, then those with the words elsewhere.
 function chosenSentences() {
-  const phrase = phraseOf(filters.query);
+  const { phrase } = matching(filters.query);
   const [marked, unmarked] = [[], []];
   for (const sentence of data.sentences) {
     const mwes = judgedMwes(sentence, filters);
     if (!mwes.length) continue;
-    const matches = mwes.map((mwe) => (phrase ? matchOfMwe(phrase, wordsOf(sentence), mwe.words) : []));
+    const matches = mwes.map((mwe) => (phrase ? matchOfMwe(phrase, wordsOf(sentence), mwe) : []));
     const fitting = mwes.filter((_, index) => matches[index]);
     const hits = fitting.length ? matches.filter(Boolean).flat() : linkedMatches(phrase, wordsOf(sentence), sentence.heads);
     if (fitting.length) marked.push({ sentence, mwes: fitting, hits });
@@ -75,8 +75,11 @@ function drawSentences() {
   const held = missed && missed < mwes.length
     ? `${plural(mwes.length - missed, "MWE")} found and ${number(missed)} missed`
     : plural(mwes.length, "MWE");
-  const elsewhere = unmarked.length ? `, then ${number(unmarked.length)} with these words elsewhere` : "";
-  byId("shown").textContent = `${plural(marked.length, "sentence")} with ${held}${elsewhere}`;
+  const parts = [
+    (marked.length > 0 || !unmarked.length) && `${plural(marked.length, "sentence")} with ${held}`,
+    unmarked.length > 0 && `${plural(unmarked.length, "sentence")} with these words, but not as an MWE`,
+  ];
+  byId("shown").textContent = parts.filter(Boolean).join(", then ");
   const all = [...marked, ...unmarked];
   const list = byId("sentences");
   list.append(...all.slice(list.children.length, limits.sentences).map(sentenceItem));
