@@ -3,8 +3,9 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 
-const number = (value, decimals = 0) =>
-  value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+const FORMATS = [0, 1].map((digits) =>
+  new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }));
+const number = (value, decimals = 0) => FORMATS[decimals].format(value);
 const percent = (share) => (100 * share).toFixed(1);
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const probabilityAt = (step) => (step / data.steps).toFixed(2);

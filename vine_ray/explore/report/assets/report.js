@@ -128,8 +128,7 @@ function drawScores() {
 
 function groupItem({ index, name, words, count, rate }, highest, typical) {
   const heading = toggle(`${index}`, index === filters.group, () => chooseGroup(index),
-    html("bdi", {}, name),
-    html("small", {}, `${number(count)} in ${plural(words, "word")}`),
+    html("span", {}, html("bdi", {}, name), html("small", {}, `${number(count)} in ${plural(words, "word")}`)),
     html("span", { class: "count" }, number(rate, 1)));
   heading.className = "bar";
   const types = typical.slice(0, TYPICAL).map(({ type, count: uses, logLikelihood, logRatio }) => {
