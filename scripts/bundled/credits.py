@@ -1,6 +1,7 @@
 """What each bundled model says of its data, its limits and its licence."""
 
-_LIMITS = "Verbal MWEs only, as PARSEME 1.1 defines them."
+_LITERAL = "An idiom's literal uses are usually marked too."
+_LIMITS = f"Verbal MWEs only, as PARSEME 1.1 defines them. {_LITERAL}"
 _OLDER = "the Google Universal Dependency Treebank 2.0 (McDonald et al. 2013)"
 _EUROPARL = "Europarl (European Parliament; Koehn 2005)"
 _LEIPZIG = "the Leipzig Corpora Collection (Goldhahn, Eckart and Quasthoff 2012)"
@@ -8,12 +9,13 @@ _LEIPZIG = "the Leipzig Corpora Collection (Goldhahn, Eckart and Quasthoff 2012)
 ABOUT = {
     "en": {
         "title": "English",
-        "training_data": "PARSEME 1.1 English: 53,000 words with only 331 MWEs. Tuned on held-out "
-        "parts of them. The analyser learnt from UD English EWT, the same PARSEME trees, and 4.9 "
+        "training_data": "STREUSLE, less its proper names, and PARSEME 1.1 English: 78,000 words "
+        "with 2,000 MWEs. Tuned on STREUSLE's dev set and held-out parts of both. The analyser learnt from UD English EWT, the same PARSEME trees, and 4.9 "
         "million words of plain text.",
-        "limits": f"{_LIMITS} With so few examples it misses most idioms.",
+        "limits": f"Non-verbal MWEs were learnt from reviews of shops and services. {_LITERAL}",
         "credit": "MWEs by Claire Bonial, Kristina Geeraert, John McCrae, Nathan Schneider, "
-        "Clarissa Somers and Abigail Walsh. Trees from English Universal Dependencies; EWT by "
+        "Clarissa Somers and Abigail Walsh; STREUSLE by Nathan Schneider and others. "
+        "Trees from English Universal Dependencies; EWT by "
         "Natalia Silveira, Timothy Dozat, Christopher Manning, Sebastian Schuster and others. Text "
         f"from the Open American National Corpus, Wikipedia, Wikinews and {_LEIPZIG}.",
         "licence": "CC BY-SA 4.0",
@@ -99,3 +101,16 @@ ABOUT = {
         "non_commercial": True,
     },
 }
+
+
+_SHARED_TEACHER = (
+    "Its teacher, XLM-RoBERTa base (Conneau et al. 2020), was fine-tuned on the training data of "
+    "all seven bundled models, whose credits apply."
+)
+_TEACHERS = {
+    "en": "Its teacher, RoBERTa base (Liu et al. 2019), was fine-tuned on the same labelled data.",
+    "pl": "Its teacher, XLM-RoBERTa base (Conneau et al. 2020), was fine-tuned on the same "
+    "labelled data.",
+}
+for name, about in ABOUT.items():
+    about["training_data"] += f" {_TEACHERS.get(name, _SHARED_TEACHER)}"

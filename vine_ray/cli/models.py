@@ -79,6 +79,9 @@ def _facts(card: "Card", about: "About | None") -> dict[str, str]:
     }
     if card.adaptation:
         facts["Adapted to"] = ", ".join(f"{n:,} {name}" for name, n in card.adaptation.size.items())
+    if card.sources:
+        sources = (filter(None, [own.name, own.credit, own.licence]) for own in card.sources)
+        facts["Patterns from"] = "; ".join(map(", ".join, sources))
     if scores := card.dev_scores.get("mwe"):
         facts["Dev scores"] = f"{_scores(scores)} on {card.dev_scores['on']}"
     if about and (test := about.test_scores):

@@ -59,7 +59,7 @@ class Knowledge:
     table: PatternTable
     columns: Tensors
     packed_citations: Array
-    lookups: Tensors  # `forms` and their `lemmas`; features' `keys` and their `weights`
+    lookups: Tensors  # the inflections; and features' `keys` and their `weights`
 
     @classmethod
     def of(cls, tensors: Tensors) -> "Knowledge":
@@ -81,6 +81,11 @@ class Knowledge:
     def citations(self) -> list[str]:
         return unpack_strings(self.packed_citations)
 
+    @property
+    def inflections(self) -> tuple[Array, Array]:
+        """The keys of verbs' forms, and of each one's lemma."""
+        return self.lookups["forms"], self.lookups["verbs"][self.lookups["verb"]]
+
     def take(self, chosen: Array) -> "Knowledge":
         columns = {name: column[chosen] for name, column in self.columns.items()}
         used = np.unique(np.append(0, columns["citation"]))
@@ -101,8 +106,9 @@ class Knowledge:
         require((words["head"] < sizes.repeat(sizes)).all(), "the patterns' heads")
         require_shapes(self.columns, np.generic, dict.fromkeys(COLUMNS, (len(sizes),)))
         require_range(self.columns, "category", 0, len(self.about.categories))
-        size = (lookups["forms"].size,)
-        require_shapes(lookups, np.int64, {"forms": size, "lemmas": size})
+        verbs = lookups["verbs"].size
+        require_shapes(lookups, np.int64, {"forms": lookups["verb"].shape, "verbs": (verbs,)})
+        require_range(lookups, "verb", 0, verbs)
         require_shapes(lookups, np.number, {"weights": (lookups["keys"].size,)})
 
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from vine_ray.arrays import Array
 from vine_ray.features.attributes import Attribute, relatives, word_attributes
-from vine_ray.features.counts import label_of, positive_level, rate_of
+from vine_ray.features.counts import belief, label_of, positive_level, rate_of
 from vine_ray.features.hashing import Index, Lookup, number_columns, sum_columns
 from vine_ray.features.keys import feature_keys, key_blocks, values_at
 from vine_ray.lexicon.matcher import Matcher, Matches
 from vine_ray.systems.fast.match_features import (
     ENTRY,
+    SHAPE,
     describe_matches,
     match_attributes,
 )
@@ -45,8 +46,10 @@ class Candidates:
 
 
 class Featuriser:
-    def __init__(self, tables: dict[str, Array], without: Sequence[str]) -> None:
-        self.tables = tables
+    def __init__(
+        self, tables: dict[str, Array], without: Sequence[str], least_belief: float = 0.0
+    ) -> None:
+        self.tables, self._least_belief = tables, least_belief
         self.templates = ModelTemplates.of(tables, without)
         self._matcher = Matcher(tables["entry_offsets"], tables["entry_lemmas"])
         self._lookups: dict[str, Lookup] = {}
@@ -101,7 +104,10 @@ class Featuriser:
         matches = self._matcher.find(forest, attributes["lemma"], usual_lemma)
         views, facts = describe_matches(matches, forest.head, attributes)
         codes = self._match_counts(matches, views)
-        known = np.flatnonzero(label_of(codes[ENTRY]))  # in training: seen in another sentence
+        is_known = label_of(codes[ENTRY]) > 0  # in training: seen in another sentence
+        chance = belief(codes[ENTRY]) * belief(codes[SHAPE]) / belief(np.zeros(1, np.int32))
+        is_likely = (label_of(codes[SHAPE]) > 0) | (chance >= self._least_belief)
+        known = np.flatnonzero(is_known & is_likely)
         return matches.take(known), codes[:, known], facts[:, known]
 
     def _arc_attributes(

@@ -33,7 +33,7 @@ class LearningFeaturiser(Featuriser):
     ) -> None:
         """`gold` is the part of `train` that no teacher labelled. Only that part is counted."""
         tables = lexicon_tables(gold or train) | {"templates": pack_json(current_templates())}
-        super().__init__(tables, settings.without)
+        super().__init__(tables, settings.without, settings.least_belief)
         self._train, self._settings = train, settings
         labels = encode_extended(train.forest, train.mwes)
         self._node, self._arc = (_category_of(labels & bit) for bit in (NODE, ARC))

@@ -37,6 +37,7 @@ class FastSettings(BaseModel, extra="forbid"):
     features: int = Field(8_000, ge=1)
     min_count: int = Field(3, ge=1)
     gate: float = Field(0.015, gt=0, lt=1)  # the chance below which a word is not scored
+    least_belief: float = Field(0.0, ge=0, lt=1)  # for a lexicon match in a shape that is new
     without: Names = []  # groups of features to leave out
 
     @property
@@ -59,7 +60,7 @@ class FastModel(Model):
         sizes = len(tables["feature_keys"]), card.vectors.size if card.vectors else 0
         for cell, weights in zip(self.cells, members, strict=True):
             check_network(weights, settings.hidden, settings.context, *sizes, len(cell.categories))
-        self.featuriser = Featuriser(tables, self.settings.without)
+        self.featuriser = Featuriser(tables, settings.without, settings.least_belief)
         self.propose = Proposer(tables, card.categories)
         self.decision = Decision(**card.tuned)
         self._scorers = list(map(Scorer.of, members))

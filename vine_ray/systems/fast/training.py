@@ -99,7 +99,8 @@ class FastRecipe(Recipe):
             CandidateSet.of(both, candidates, vectors), None, features, hide, thresholds
         )
         if dev is not None:
-            candidates = Featuriser(tables, self.settings.without)(dev.words, dev.forest)
+            featuriser = Featuriser(tables, self.settings.without, self.settings.least_belief)
+            candidates = featuriser(dev.words, dev.forest)
             examples = replace(examples, dev=CandidateSet.of(dev, candidates, vectors))
         return _Prepared(tables, examples, dev, candidates=candidates)
 

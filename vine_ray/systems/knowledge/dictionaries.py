@@ -88,8 +88,7 @@ def learn_dictionaries(
     find = finder_of(known)
     facts, prior = _pattern_facts(merged, table, pattern_counts(text, find, len(table)), count)
     known = _with_trust(known, facts, prior, find(gold.forest, gold.attributes), train)
-    # The best of matches adds about this much to its pattern's odds.
-    return known.take(np.flatnonzero(known.columns["trust"] > HOPELESS - 1))
+    return known.take(np.flatnonzero(known.columns["trust"] > HOPELESS))
 
 
 def _merged(

@@ -5,7 +5,8 @@ Forms are those that the text has, and those that its commonest ways to inflect 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -19,27 +20,41 @@ _ENDING = 3  # at least this many of a lemma's last letters choose its rules
 _LONGEST_PREFIX = 2
 _LEAST_VERBS, _LEAST_SHARE, _MOST_RULES = 3, 0.015, 24
 _COMMON = 300  # a word with so many uses, and none as the verb, is another word
+Count = Callable[[list[str]], Array]
 _Rule = tuple[str, int, str]  # a prefix to add, how many letters to cut off, and a suffix to add
 
 
 def inflections(
-    text: Iterable[Words],
+    text: Iterable[Words], verbs: Collection[str], conventions: Conventions, count: Count
+) -> dict[str, Array]:
+    """The keys of `forms` and of `verbs`, and each form's position among the verbs."""
+    lemmas = inflected_forms(_seen_pairs(text), verbs, conventions, count)
+    forms, keys = (
+        hash_strings(pa.array(list(own), pa.string())) for own in (lemmas, lemmas.values())
+    )
+    distinct, verb = np.unique(keys, return_inverse=True)
+    return {
+        "forms": forms,
+        "verbs": distinct,
+        "verb": verb.astype(np.min_scalar_type(len(distinct))),
+    }
+
+
+def inflected_forms(
+    seen: Mapping[tuple[str, str], int],
     verbs: Collection[str],
     conventions: Conventions,
-    count: Callable[[list[str]], Array],
-) -> dict[str, Array]:
-    """The keys of `forms`, and of the one of `verbs` that each belongs to."""
-    seen = _seen_pairs(text)
+    count: Count,
+) -> dict[str, str]:
+    """Each form's verb. `seen` counts the pairs of a form and a lemma in the text."""
     rules, forms_of = _rules(seen), defaultdict(list)
     for form, lemma in seen:
         forms_of[lemma].append(form)
 
     def regular(verb: str) -> list[str]:
-        own = [
-            rule for size in range(_ENDING, len(verb) + 1) for rule in rules.get(verb[-size:], ())
-        ]
-        own = sorted(own, reverse=True)[:_MOST_RULES]
-        return [prefix + verb[: len(verb) - cut] + suffix for _, (prefix, cut, suffix) in own]
+        endings = (verb[-size:] for size in range(_ENDING, len(verb) + 1))
+        own = sorted((rule for ending in endings for rule in rules.get(ending, ())), reverse=True)
+        return [start + verb[: len(verb) - cut] + end for _, (start, cut, end) in own[:_MOST_RULES]]
 
     guessed: dict[str, str] = {}
     for verb in sorted(verbs, key=lambda verb: (len(forms_of[verb]), verb)):  # common verbs win
@@ -49,18 +64,9 @@ def inflections(
                 forms = [particle + form for form in (*regular(stem), *forms_of[stem])]
                 forms += [particle + infix + stem for infix in conventions.infixes]
         guessed |= dict.fromkeys(forms, verb)
-    is_rare = count(list(guessed)) < _COMMON
-    lemmas = {
-        form: verb for (form, verb), rare in zip(guessed.items(), is_rare, strict=True) if rare
-    }
-    lemmas |= {
-        form: verb for (form, verb), _ in seen.most_common()[::-1] if verb in verbs and form != verb
-    }
-    lemmas = {form: verb for form, verb in lemmas.items() if form != verb}
-    keys = (
-        hash_strings(pa.array(side, pa.string())) for side in (list(lemmas), list(lemmas.values()))
-    )
-    return dict(zip(("forms", "lemmas"), keys, strict=True))
+    pairs = list(compress(guessed.items(), count(list(guessed)) < _COMMON))
+    pairs += sorted(seen, key=seen.__getitem__)
+    return {form: verb for form, verb in pairs if verb in verbs and form != verb}
 
 
 def _seen_pairs(text: Iterable[Words]) -> Counter[tuple[str, str]]:

@@ -14,7 +14,7 @@ from vine_ray.systems.knowledge.trust import match_features
 from vine_ray.table.mwes import Mwes
 from vine_ray.trees.forest import Forest
 
-HOPELESS = -4.0  # log odds under which a match is not worth proposing, whatever else is known
+HOPELESS = -3.0  # log odds under which a match is not worth proposing, whatever else is known
 _DOUBT = 1.0  # a verdict counts as if the teacher had also been unsure this many times
 _UNSURE = 0.3
 
@@ -66,8 +66,7 @@ class PatternMatcher:
 
 
 def finder_of(known: Knowledge) -> Finder:
-    inflections = known.lookups["forms"], known.lookups["lemmas"]
-    return Finder(known.table, known.about.reflexives, inflections)
+    return Finder(known.table, known.about.reflexives, known.inflections)
 
 
 def verdict_odds(known: Knowledge) -> Array:
