@@ -1,4 +1,4 @@
-"""What the bundled models know, and what each source is worth: scripts/benchmark knowledge [PART...]
+"""What the bundled models know, and from where: scripts/benchmark knowledge [PART...]
 
 `worth` and `teachers` need what `scripts/build_models.py` left in VINE_RAY_BUILD (out/build).
 `speed` compares the models with those in the folder VINE_RAY_BASELINE.

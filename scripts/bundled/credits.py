@@ -10,12 +10,12 @@ ABOUT = {
     "en": {
         "title": "English",
         "training_data": "STREUSLE, less its proper names, and PARSEME 1.1 English: 78,000 words "
-        "with 2,000 MWEs. Tuned on STREUSLE's dev set and held-out parts of both. The analyser learnt from UD English EWT, the same PARSEME trees, and 4.9 "
-        "million words of plain text.",
+        "with 2,000 MWEs. Tuned on STREUSLE's dev set and held-out parts of both. The analyser "
+        "learnt from UD English EWT, the same PARSEME trees, and 4.9 million words of plain text.",
         "limits": f"Non-verbal MWEs were learnt from reviews of shops and services. {_LITERAL}",
         "credit": "MWEs by Claire Bonial, Kristina Geeraert, John McCrae, Nathan Schneider, "
-        "Clarissa Somers and Abigail Walsh; STREUSLE by Nathan Schneider and others. "
-        "Trees from English Universal Dependencies; EWT by "
+        "Clarissa Somers and Abigail Walsh; STREUSLE by Nathan Schneider and others. Trees from "
+        "English Universal Dependencies; EWT by "
         "Natalia Silveira, Timothy Dozat, Christopher Manning, Sebastian Schuster and others. Text "
         f"from the Open American National Corpus, Wikipedia, Wikinews and {_LEIPZIG}.",
         "licence": "CC BY-SA 4.0",

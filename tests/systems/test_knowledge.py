@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -183,7 +184,7 @@ def test_a_file_of_verbal_mwes_says_nothing_against_the_others(train_sample, sam
     def with_places(text):
         """Labels *near the* as a non-verbal MWE."""
         rows = [line.split("\t") for line in text.splitlines()]
-        for row, after in zip(rows, rows[1:], strict=False):
+        for row, after in pairwise(rows):
             if row[1:2] == ["near"]:
                 row[-1], after[-1] = "9:AdpID", "9"
         return "".join("\t".join(row) + "\n" for row in rows)

@@ -45,7 +45,8 @@ _PART_WORDS = 20_000  # seconds of a teacher's work, so that little is lost to a
 
 def in_order(languages: Sequence[Language], models: Location) -> Iterator[list[Language]]:
     """Teachers that the grid itself trains come first, and their pupils then name their folders."""
-    teachers = {each.teacher for each in languages} & {each.name for each in languages}
+    teachers = {each.teacher for each in languages if each.teacher != each.name}
+    teachers &= {each.name for each in languages}
     if cycle := [
         each.name for each in languages if each.name in teachers and each.teacher in teachers
     ]:

@@ -37,12 +37,12 @@ PRIOR = {
     "known_listed": 0.3,
     "known_trust": 0.1,
     "known_verdict": 0.2,
-    "in_dictionary": 1.2,
+    "in_dictionary": 0.3,
     "dictionary_trust": 1.2,
-    "dictionary_marginal": 0.6,
+    "dictionary_marginal": 0.4,
     "dictionary_unscored": 0.0,
     "dictionary_verdict": 0.4,
-    "from_teacher": -0.3,
+    "from_teacher": -1.0,
     "teacher_fit": 0.8,
     "teacher_marginal": 0.8,
     "teacher_verdict": 0.8,
@@ -62,7 +62,7 @@ class Decision(BaseModel):
     # Of a threshold, for a dictionary's entry that is long or marked `always`. Annotators pass over
     # many of these, and users expect them.
     vouched_share: float = 0.55
-    weights: dict[str, float] = PRIOR  # and one for the new MWEs of each category
+    weights: dict[str, float] = PRIOR  # and one each for a category's new and listed MWEs
 
     def chances(self, proposals: Proposals) -> Array:
         names, evidence = evidence_about(proposals)
@@ -103,7 +103,7 @@ def evidence_about(proposals: Proposals) -> tuple[list[str], Array]:
     tags, pattern = is_new * (np.log((proposals.shares + 0.5) / proposals.peers) + 2) / 2
     # Each is scaled to about the same spread, since one penalty serves all the weights.
     columns = {
-        "bias": np.ones(len(mwes)),
+        "bias": ~is_listed,
         "marginal": marginal * ~is_listed,
         "known": known,
         "known_marginal": known * marginal / 3,
@@ -129,7 +129,8 @@ def evidence_about(proposals: Proposals) -> tuple[list[str], Array]:
         "around_listed": proposals.nesting[1] * ~is_listed,
     }
     for number, name in enumerate(mwes.categories):
-        columns[f"new {name}"] = 0.7 * (~known & (mwes.category == number))
+        columns[f"new {name}"] = 0.7 * (is_new & (mwes.category == number))
+        columns[f"listed {name}"] = 0.6 * (is_listed & (mwes.category == number))
     return list(columns), np.array(list(columns.values()), np.float64).T
 
 

@@ -1,7 +1,8 @@
 """Turn dictionaries into a model's patterns, and learn from labelled text how far to trust each."""
 
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,36 +12,27 @@ from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.features.counts import UNKNOWN, count_events, label_of, negative_level, rate_of
 from vine_ray.features.hashing import Index, Lookup, hash_strings
 from vine_ray.features.regression import logistic_regression
-from vine_ray.lexicon.compiler import Analyse, compile_entries
+from vine_ray.lexicon.compiler import Analyse
 from vine_ray.lexicon.conventions import Conventions
 from vine_ray.lexicon.finder import Found
-from vine_ray.lexicon.patterns import PARTICLE, VERB, Pattern, PatternTable, pack_strings
+from vine_ray.lexicon.patterns import VERB, Pattern, PatternTable, pack_strings
 from vine_ray.lexicon.word_lists import USES, Entry
 from vine_ray.store.card import Credit
 from vine_ray.store.knowledge import About, Knowledge
 from vine_ray.systems.fast.match_features import match_labels
+from vine_ray.systems.knowledge.entries import RARE, Merged, merged_patterns
 from vine_ray.systems.knowledge.inflections import inflections
 from vine_ray.systems.knowledge.matching import HOPELESS, finder_of
-from vine_ray.systems.knowledge.text import Piece, pattern_counts, word_counts
+from vine_ray.systems.knowledge.text import Count, Piece, pattern_counts, word_counts
 from vine_ray.systems.knowledge.trust import feature_keys, match_features
 from vine_ray.table.mwes import is_verbal
 from vine_ray.training.data import Labelled
 
+_LOG = logging.getLogger(__name__)
 # Log odds before training: for each of USES, for each word beyond two, and for a dropped article.
 _PRIOR_OF_USE, _PRIOR_OF_WORD, _PRIOR_OF_DROPPING = np.array([-1.0, 1.2, 0.2, -1.0]), 0.6, -0.7
 _PULL_TO_PRIOR = 15.0
 _CONTENT_TAGS = ("NOUN", "VERB", "ADJ", "PROPN", "")
-_RARE = 2  # uses of a word in all the text
-
-
-@dataclass
-class _Merged:
-    """A pattern, from the entry that says most of it; and every source that has it."""
-
-    pattern: Pattern
-    entry: Entry
-    source: int
-    sources: int
 
 
 def learn_dictionaries(
@@ -55,11 +47,11 @@ def learn_dictionaries(
     gold, categories = Piece.of(train.words), train.mwes.categories
     text = [gold, *text]
     count = word_counts(text)
-    merged = _merged([entries for _, entries in dictionaries], conventions, analyse, categories)
-    merged = _without_unlikely(merged, count, categories)
+    lists = [entries for _, entries in dictionaries]
+    merged = merged_patterns(lists, conventions, analyse, categories, count)
     distinct = {own.pattern.identity: own for own in merged}
     for pattern, label in taught:
-        distinct.setdefault(pattern.identity, _Merged(pattern, Entry("", label), -1, 0))
+        distinct.setdefault(pattern.identity, Merged(pattern, Entry("", label), -1, 0))
     merged = list(distinct.values())
     table = PatternTable.of(
         [own.pattern for own in merged], lambda words: 8 * np.log1p(count(words))
@@ -88,79 +80,25 @@ def learn_dictionaries(
     find = finder_of(known)
     facts, prior = _pattern_facts(merged, table, pattern_counts(text, find, len(table)), count)
     known = _with_trust(known, facts, prior, find(gold.forest, gold.attributes), train)
-    return known.take(np.flatnonzero(known.columns["trust"] > HOPELESS))
-
-
-def _merged(
-    dictionaries: list[Sequence[Entry]],
-    conventions: Conventions,
-    analyse: Analyse | None,
-    categories: tuple[str, ...],
-) -> list[_Merged]:
-    def says(own: _Merged) -> tuple[bool, ...]:
-        return not own.pattern.dropped, own.entry.label in categories, bool(own.entry.use)
-
-    kinds = {is_verbal(name) for name in categories}
-    merged: dict[object, _Merged] = {}
-    for source, entries in enumerate(dictionaries):
-        entries = [
-            e
-            for e in entries
-            if not (e.is_non_verbal and (False not in kinds or _is_name(e, categories)))
-        ]
-        for pattern in compile_entries(entries, conventions, analyse):
-            own = _Merged(pattern, entries[pattern.entry], source, 1 << source)
-            if pattern.is_verbal not in kinds and False not in kinds:
-                continue
-            if before := merged.get(pattern.identity):
-                sources = before.sources | own.sources
-                own = replace(max(before, own, key=says), sources=sources)
-            merged[pattern.identity] = own
-    return list(merged.values())
-
-
-def _is_name(entry: Entry, categories: tuple[str, ...]) -> bool:
-    return entry.label not in categories and entry.text != entry.text.lower()
-
-
-def _without_unlikely(
-    merged: list[_Merged], count: Callable[[list[str]], Array], categories: tuple[str, ...]
-) -> list[_Merged]:
-    """Less the single words that are not separable verbs, and technical terms of rare words."""
-    words = list({word.key for own in merged for word in own.pattern.words})
-    rare = {word for word, uses in zip(words, count(words), strict=True) if uses < _RARE}
-
-    def is_separated(own: _Merged) -> bool:
-        return any(word.role == PARTICLE for word in own.pattern.words)
-
-    def has_stem(own: _Merged) -> bool:
-        return not any(word.role == VERB and word.key in rare for word in own.pattern.words)
-
-    separable = {own.pattern.citation for own in merged if is_separated(own) and has_stem(own)}
-
-    def is_likely(own: _Merged) -> bool:
-        if len(own.pattern.words) == 1:
-            return own.pattern.citation in separable
-        if is_separated(own):
-            return has_stem(own)
-        is_term = own.entry.is_non_verbal and own.entry.label not in categories
-        return not (is_term and any(word.key in rare for word in own.pattern.words))
-
-    return list(filter(is_likely, merged))
+    known = known.take(np.flatnonzero(known.columns["trust"] > HOPELESS))
+    for bit, (credit, entries) in enumerate(dictionaries):
+        used = np.unique(known.columns["citation"][known.columns["sources"] >> bit & 1 > 0])
+        _LOG.warning("%s: %d rows gave %d usable expressions", credit.name, len(entries), len(used))
+    return known
 
 
 def _pattern_facts(
-    merged: list[_Merged], table: PatternTable, counts: Array, count: Callable[[list[str]], Array]
+    merged: list[Merged], table: PatternTable, counts: Array, count: Count
 ) -> tuple[dict[str, Array], Array]:
     """What is known of each pattern before any labelled text is read, and its prior log odds."""
 
-    def keys(describe: Callable[[_Merged], object]) -> Array:
+    def keys(describe: Callable[[Merged], object]) -> Array:
         return hash_strings(pa.array([repr(describe(own)) for own in merged], pa.string()))
 
     def band(values: Array, steps: Sequence[float]) -> Array:
         return 1 + np.searchsorted(steps, values)
 
-    def shape(own: _Merged) -> object:
+    def shape(own: Merged) -> object:
         return sorted((word.role, word.upos * (not word.role)) for word in own.pattern.words)
 
     size, (matched, joined, as_cited) = np.diff(table.offsets), counts
@@ -169,7 +107,7 @@ def _pattern_facts(
     np.minimum.at(rarest, owners(table.offsets), count(table.strings)[table.arrays["key"]])
     use = np.array([USES.index(own.entry.use) for own in merged], np.int64)
     dropped = np.array([bool(own.pattern.dropped) for own in merged], bool)
-    is_common = matched > _RARE
+    is_common = matched > RARE
     facts = {
         "sources": keys(lambda own: own.sources),
         "source": keys(lambda own: (own.source, bool(own.pattern.dropped))),
@@ -186,7 +124,7 @@ def _pattern_facts(
         "frequency": band(joined, (1, 3, 10, 30, 100, 300)),
         "attraction": band(joined / (rarest + 5), (0.003, 0.01, 0.03, 0.1, 0.3)),
         "share_joined": is_common * band(joined / matched.clip(1), (0.2, 0.5, 0.8)),
-        "share_as_cited": (joined > _RARE) * band(as_cited / joined.clip(1), (0.3, 0.7, 0.95)),
+        "share_as_cited": (joined > RARE) * band(as_cited / joined.clip(1), (0.3, 0.7, 0.95)),
     }
     prior = (
         _PRIOR_OF_USE[use] + _PRIOR_OF_WORD * (size.clip(2, 5) - 2) + _PRIOR_OF_DROPPING * dropped

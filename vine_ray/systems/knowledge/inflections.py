@@ -5,7 +5,7 @@ Forms are those that the text has, and those that its commonest ways to inflect 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import compress
 
 import numpy as np
@@ -14,13 +14,13 @@ import pyarrow as pa
 from vine_ray.arrays import Array
 from vine_ray.features.hashing import distinct_pairs, hash_strings
 from vine_ray.lexicon.conventions import Conventions
+from vine_ray.systems.knowledge.text import Count
 from vine_ray.table.words import VERB_TAGS, Words
 
 _ENDING = 3  # at least this many of a lemma's last letters choose its rules
 _LONGEST_PREFIX = 2
 _LEAST_VERBS, _LEAST_SHARE, _MOST_RULES = 3, 0.015, 24
 _COMMON = 300  # a word with so many uses, and none as the verb, is another word
-Count = Callable[[list[str]], Array]
 _Rule = tuple[str, int, str]  # a prefix to add, how many letters to cut off, and a suffix to add
 
 

@@ -23,6 +23,9 @@ from vine_ray.lexicon.finder import (
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import Forest, build_forest
 
+# Tells how many words of the text have each string as their lemma or their form.
+Count = Callable[[list[str]], Array]
+
 
 class Piece(NamedTuple):
     forest: Forest
@@ -40,8 +43,7 @@ class Piece(NamedTuple):
         return np.asarray(keys[codes])
 
 
-def word_counts(pieces: Iterable[Piece]) -> Callable[[list[str]], Array]:
-    """Tells how many words have each string as their lemma or their form."""
+def word_counts(pieces: Iterable[Piece]) -> Count:
     counts: Counter[int] = Counter()
     for piece in pieces:
         lemma, form = piece.keys("lemma"), piece.keys("form")
