@@ -23,14 +23,14 @@ class Conventions(BaseModel, extra="forbid"):
     splits: dict[str, str] = {}
 
     @classmethod
-    def fitting(cls, words: Collection[str]) -> "Conventions":
-        """Those of the language that has these frequent words, or else empty ones."""
+    def fitting(cls, words: Collection[str], name: str = "") -> "Conventions":
+        """Those of the language that has these frequent words, or else this name; or none."""
 
         def shared(table: Conventions) -> int:
             return sum(word in words for word in table.common)
 
-        best = max(_languages(), key=shared)
-        return best if shared(best) >= _LEAST_COMMON_WORDS else cls()
+        best = max(_languages().values(), key=shared)
+        return best if shared(best) >= _LEAST_COMMON_WORDS else _languages().get(name, cls())
 
     @cached_property
     def _slots(self) -> re.Pattern[str]:
@@ -63,6 +63,6 @@ class Conventions(BaseModel, extra="forbid"):
 
 
 @cache
-def _languages() -> list[Conventions]:
+def _languages() -> dict[str, Conventions]:
     tables = tomllib.loads(files(__package__).joinpath("conventions.toml").read_text("utf-8"))
-    return [Conventions(**table) for table in tables.values()]
+    return {name: Conventions(**table) for name, table in tables.items()}

@@ -70,7 +70,7 @@ class Sources:
         return Labelled(read_corpus([folder])) if folder else None
 
     def knowledge(self, card: Card, train: Labelled, taught: Labelled | None) -> Knowledge:
-        conventions = Conventions.fitting(card.profile.common_words)
+        conventions = Conventions.fitting(card.profile.common_words, card.language)
         dictionaries = [
             (credit, read_word_list(Location.of(own.file), train.mwes.categories, card.language))
             for credit, own in zip(self.credits, self.language.dictionaries, strict=False)
