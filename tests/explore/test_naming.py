@@ -128,3 +128,48 @@ def test_real_german(shared):
     found = frequencies(shared / "data/de-ud/train.cupt.gz")
     assert {"ankündigen", "stattfinden", "es gibt"} <= found.keys()
     assert not {"kündigen an", "an kündigen", "finden statt"} & found.keys()
+
+
+def test_a_models_dictionary_names_and_merges_types(corpus, train_sample, tmp_path):
+    entries = "paint (a) kettle\tLVC.full", "kettle painting\tLVC.full", "painted kettle\tLVC.full"
+    (tmp_path / "phrases.tsv").write_text("\n".join(entries))
+    model = train_sample(dictionaries=[tmp_path / "phrases.tsv"], seeds=[1], settings={"epochs": 1})
+    path = corpus(
+        sentence("painted paint VERB 0 root 1:LVC.full", "kettles kettle NOUN 1 obj 1"),
+        sentence("painted painted VERB 0 root 1:LVC.full", "kettle kettle NOUN 1 obj 1"),
+        sentence("took take VERB 0 root 1:LVC.full", "walk walk NOUN 1 obj 1"),
+        sentence("bit bite VERB 0 root 1:VID", "dust dust NOUN 1 obj 1"),
+    )
+    types = vine_ray.count_types(path, model=model).to_pylist()
+    assert {t["citation"]: (t["frequency"], t["known_from"], t["in_training"]) for t in types} == {
+        "paint (a) kettle": (1, ["phrases"], False),
+        "painted kettle": (1, ["phrases"], False),
+        "take walk": (1, ["training"], True),
+        "bite dust": (1, [], False),
+    }
+    assert (
+        vine_ray.search("paint a kettle", path, model=model)["forms"][0].as_py()
+        == "painted kettles"
+    )
+
+
+def test_a_known_language_brings_its_reflexives(corpus):
+    path = corpus(
+        sentence("zigged zig VERB 0 root 1:VID", "myself myself PRON 1 obj 1"),
+        sentence("zigs zig VERB 0 root 1:VID", "herself herself PRON 1 obj 1"),
+    )
+    assert frequencies(path, model="en") == {"zig oneself": 2}
+    assert len(vine_ray.search("zig oneself", path, model="en")) == 2
+    nous = sentence(
+        "Il il PRON 3 nsubj 1:VID", "nous il PRON 3 iobj 1", "zigue ziguer VERB 0 root 1"
+    )
+    assert frequencies(corpus(nous), model="fr") == {"il nous zigue": 1}
+
+
+def test_a_wrong_lemma_does_not_repeat_a_citation(corpus):
+    uses = [
+        sentence("tenir tenir VERB 0 root 1:VID", f"compte {lemma} NOUN 1 obj 1")
+        for lemma in ("compte", "compte", "compter")
+    ]
+    [row] = vine_ray.count_types(corpus(*uses)).to_pylist()
+    assert (row["lemmas"], row["frequency"]) == (["tenir", "compte"], 3)

@@ -20,12 +20,11 @@ from vine_ray.explore.occurrences import (
     normal_words,
 )
 from vine_ray.explore.provenance import Provenance
-from vine_ray.explore.query import Query, fold, fold_words, typed_terms
+from vine_ray.explore.query import OPTIONAL, Query, fold, fold_words, typed_terms
 from vine_ray.explore.type_counts import TypeCounts
 from vine_ray.table.schema import column_of, lengths_of, lists_of, mask_of
 from vine_ray.table.words import Strings, Words
 
-_OPTIONAL = re.compile(r"\([^()]*\)")  # as in a dictionary's `make (a) decision`
 _BRACKETS = re.compile(r"[()]")
 _MOST_LEMMA_QUERIES, _TAGGED_SENTENCES = 5, 2000
 
@@ -48,7 +47,7 @@ class Phrase:
         if not query.terms or not sample:
             return cls(query)
         namer = Namer(TypeCounts.total(map(TypeCounts.of, sample)), model)
-        reflexive, [text] = namer.citer.reflexive.form, fold_words([" ".join(typed_terms(typed))])
+        reflexive, [text] = namer.reflexive.form, fold_words([" ".join(typed_terms(typed))])
         ways, terms = _ways(text), _BRACKETS.sub("", text).split()
         if len(bare := [term for term in terms if not _is_article(term, sample[0])]) > 1:
             ways.add(key_of(bare))
@@ -64,13 +63,13 @@ class Phrase:
         keys = {key_of(fold_words(key.split("\t"))) for keys in cited for key in keys}
         lemmas = {
             " ".join(reflexive if word == namer.merger.reflexive else word for word in key.split())
-            for *_, key in cited
+            for key, *_ in cited
         }
         return cls(
             query,
             sorted(keys | {way for way in ways if "\t" in way}),
             [Query.of(words) for words in sorted(lemmas)[:_MOST_LEMMA_QUERIES]],
-            fold_words(namer.citer.reflexive.forms),
+            fold_words(namer.reflexive.forms),
             fold_words([reflexive, reflexive[:-1] or reflexive]) if reflexive else (),
         )
 
@@ -81,7 +80,7 @@ def _folded(strings: Strings) -> Strings:
 
 def _ways(folded: str) -> set[str]:
     """A phrase's terms in any order, with and without those in brackets."""
-    return {key_of(pattern.sub("", folded).split()) for pattern in (_BRACKETS, _OPTIONAL)}
+    return {key_of(pattern.sub("", folded).split()) for pattern in (_BRACKETS, OPTIONAL)}
 
 
 def _is_article(term: str, found: Occurrences) -> bool:

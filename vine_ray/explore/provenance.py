@@ -5,25 +5,27 @@ import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
-
-import pyarrow as pa
 
 from vine_ray.errors import UserError
 from vine_ray.explore.occurrences import lemma_keys
+from vine_ray.lexicon.conventions import Conventions
 from vine_ray.storage.earlier_output import REPORT, SETTINGS, SUCCESS, report_beside
 from vine_ray.storage.listing import Source
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import ALL_CATEGORIES, HeldOutScores, read_about
-from vine_ray.store.card import Card, read_card, read_types
+from vine_ray.store.card import Card, read_card
+from vine_ray.store.knowledge import TRAINING, known_expressions
 from vine_ray.store.loading import model_folder
-from vine_ray.table.schema import STRINGS
+from vine_ray.table.mwes import is_verbal
+from vine_ray.table.schema import column_of
 from vine_ray.threads import in_parallel
 
 _LOG = logging.getLogger(__name__)
 
 
-TRAINING = "training"
+_is_verbal = cache(is_verbal)
 
 
 class Known(NamedTuple):
@@ -58,28 +60,36 @@ class Provenance:
     @classmethod
     def _read(cls, folder: Location) -> "Provenance":
         card = read_card(folder)
-        try:
-            types = read_types(folder, card)
-        except (json.JSONDecodeError, UnicodeDecodeError) as error:
-            raise UserError(f"{folder / card.types_file} is damaged: {error}") from None
+        expressions, known = known_expressions(folder, card), dict[str, list[Known]]()
+        entries = map(Known, *(expressions[name].to_pylist() for name in Known._fields))
+        keys = lemma_keys(column_of(expressions, "lemmas")).to_pylist()
+        for key, entry in zip(keys, entries, strict=True):
+            known.setdefault(key, []).append(entry)
         about = read_about(folder)
-        known: dict[str, list[Known]] = {}
-        keys = lemma_keys(pa.array([lemmas for _, lemmas, _ in types], STRINGS)).to_pylist()
-        for key, (category, _, _) in zip(keys, types, strict=True):
-            known.setdefault(key, []).append(Known(category, None, [TRAINING]))
         return cls(card, known, about.test_scores if about else None)
+
+    @property
+    def reflexives(self) -> dict[str, list[str]]:
+        """The pronoun's forms, the cited one first, and the subjects that each one needs."""
+        return Conventions.fitting(self.card.profile.common_words).reflexives
 
     @property
     def categories_and_keys(self) -> list[tuple[str, str]]:
         return [(each.category, key) for key, entries in self.known.items() for each in entries]
 
-    def _entries(self, keys: Iterable[str]) -> list[Known]:
-        return [each for key in keys for each in self.known.get(key, ())]
+    def entries(self, category: str, keys: Iterable[str]) -> list[str]:
+        """How dictionaries write the first of these spellings that they have, the shortest first.
 
-    def citation(self, category: str, keys: Iterable[str]) -> str | None:
-        """How a dictionary writes the expression that has any of these spellings."""
-        cited = [each for each in self._entries(keys) if each.citation]
-        return min(cited, key=lambda each: each.category != category).citation if cited else None
+        Entries of this category are preferred, and a verbal one is never given for a non-verbal.
+        """
+        for key in keys:
+            cited = [each for each in self.known.get(key, ()) if each.citation]
+            alike = [each for each in cited if each.category == category] or [
+                each for each in cited if _is_verbal(each.category) == _is_verbal(category)
+            ]
+            if alike:
+                return sorted({each.citation or "" for each in alike}, key=lambda e: (len(e), e))
+        return []
 
     def citations(self) -> list[tuple[str, list[str]]]:
         """Each dictionary entry with one of its spellings."""
@@ -87,7 +97,9 @@ class Provenance:
 
     def sources(self, keys: Iterable[str]) -> list[str]:
         """Where the model has it from, in any category."""
-        names = {source for each in self._entries(keys) for source in each.sources}
+        names = {
+            source for key in keys for each in self.known.get(key, ()) for source in each.sources
+        }
         return sorted(names, key=lambda name: (name != TRAINING, name))
 
     def recall(self, seen: bool, category: str = ALL_CATEGORIES) -> tuple[float | None, int]:

@@ -29,6 +29,7 @@ from vine_ray.table.normal import normal, normal_strings
 
 PLAIN_LETTERS = dict(zip("ßæœłøđıς", ["ss", "ae", "oe", *"lodiσ"], strict=True))
 MAX_TERMS = 20
+OPTIONAL = re.compile(r"\([^()]*\)")  # as in a dictionary's `make (a) decision`
 _ACCENTS = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652]"  # with Hebrew and Arabic vowel points
 _JOINERS = "['-]"
 _ELLIPSIS = re.compile(r"…|\.\.\.")

@@ -19,16 +19,17 @@ _LEMMA_SHARE = 0.2  # of a noun's uses, for its lemma to be cited before a commo
 
 
 class Citer:
-    def __init__(self, uses: Sequence[Use], tokens: Tokens, reflexive: str, joins: bool) -> None:
-        """`reflexive` is that pronoun's lemma. `joins` writes particles onto their verbs."""
-        self._tokens, self._joins = tokens, joins
-        self.reflexive = Reflexive(uses, tokens, reflexive)
+    def __init__(
+        self, uses: Sequence[Use], tokens: Tokens, reflexive: Reflexive, joins: bool
+    ) -> None:
+        """`joins` writes particles onto their verbs."""
+        self._tokens, self._reflexive, self._joins = tokens, reflexive, joins
         self._sides: Counter[str] = Counter()  # uses after an infinitive, less those before one
         for use in uses:
             if use.is_infinitive and use.verb is not None:
                 for at, word in enumerate(use.words):
                     self._sides[_kind(word)] += use.frequency * ((at > use.verb) - (at < use.verb))
-        if self.reflexive.ending:
+        if reflexive.ending:
             self._sides[roles.REFLEXIVE] = 1
 
     def cite(self, category: str, uses: Sequence[Use]) -> str:
@@ -85,7 +86,7 @@ class Citer:
                 placed[at] = placed[at - 1][0], words[at]
         placed.append((0, Word(lemma, lemma, roles.VERB)))
         placed.sort(key=lambda pair: pair[0])
-        return self.reflexive.cited([word for _, word in placed], lemma)
+        return self._reflexive.cited([word for _, word in placed], lemma)
 
     def _written(self, words: list[Word]) -> str:
         text, inside = _cased(words[0]), False

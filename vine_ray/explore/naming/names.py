@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 
 from vine_ray.explore.naming.citations import Citer
 from vine_ray.explore.naming.merging import Merge, Merger, Spelt
-from vine_ray.explore.naming.uses import Use, Word
+from vine_ray.explore.naming.uses import Reflexive, Use, Word
 from vine_ray.explore.occurrences import type_keys
-from vine_ray.explore.provenance import TRAINING, Provenance
+from vine_ray.explore.provenance import Provenance
+from vine_ray.explore.query import OPTIONAL
 from vine_ray.explore.tables import first_of_each, summed
 from vine_ray.explore.type_counts import SEPARATOR, TypeCounts
+from vine_ray.store.knowledge import TRAINING
 from vine_ray.table.schema import STRINGS, column_of
 
 NAMES = pa.schema(
@@ -34,7 +36,7 @@ _CITED_USES = 30  # the commonest spellings of a type are enough to cite it
 class Name(NamedTuple):
     citation: str
     members: list[str]  # the keys of the types that are this expression; the first stands for it
-    spellings: list[str]  # `lemma_keys` of each, and last of what they were merged under
+    spellings: list[str]  # `lemma_keys` of what they were merged under, and then of each
 
 
 class Namer:
@@ -43,33 +45,61 @@ class Namer:
         if model:
             self.counts, self.moved = counts.with_usual_lemmas(model.card.profile)
         self._spelt, self.listed = _commonest_spellings(self.counts.spellings)
-        self.merger = Merger(list(self._spelt.values()), model.categories_and_keys if model else ())
+        self.merger = Merger(list(self._spelt.values()), model)
         self._merges = {key: self.merger.merge(each) for key, each in self._spelt.items()}
         self._uses = _uses(self.counts.spellings, self._merges)
         tokens = counts.tokens.sort_by([("frequency", "ascending"), ("token", "ascending")])
-        self.citer = Citer(
-            list(chain.from_iterable(self._uses.values())),
-            dict(
-                zip(map(tuple, _split(tokens, "forms")), tokens["token"].to_pylist(), strict=True)
-            ),
-            self.merger.reflexive,
-            bool(self.merger.joining),
+        by_forms = dict(
+            zip(map(tuple, _split(tokens, "forms")), tokens["token"].to_pylist(), strict=True)
         )
+        uses = list(chain.from_iterable(self._uses.values()))
+        listed = list(model.reflexives) if model else []
+        self.reflexive = Reflexive(uses, by_forms, self.merger.reflexive, listed)
+        self.citer = Citer(uses, by_forms, self.reflexive, bool(self.merger.joining))
 
     def names(self) -> Iterator[Name]:
-        spelt, merges = self._spelt, self._merges
-        own_keys = {key: key.partition("\t")[2] for key in spelt}
-        kin: defaultdict[tuple[str, str | None, str], list[str]] = defaultdict(list)
-        for key, each in spelt.items():
+        kin: defaultdict[tuple[str, bool, str], list[str]] = defaultdict(list)
+        entries = {key: self._entries(key) for key in self._spelt}
+        for key, each in self._spelt.items():
             # What a dictionary gives as spellings of one entry is one expression too.
-            keys = merges[key].key, own_keys[key]
-            entry = self._model.citation(each.category, keys) if self._model else None
-            kin[each.category, entry, "" if entry else keys[0]].append(key)
-        for (category, entry, _), members in kin.items():
-            members.sort(key=lambda key: (own_keys[key] != merges[key].key, -spelt[key].frequency))
+            name = (entries[key] or self._merges[key].keys)[0]
+            kin[each.category, bool(entries[key]), name].append(key)
+        cited: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for (category, _, _), members in kin.items():
             uses = sorted(chain(*map(self._uses.__getitem__, members)), key=lambda u: -u.frequency)
-            spellings = [*map(own_keys.__getitem__, members), merges[members[0]].key]
-            yield Name(entry or self.citer.cite(category, uses), members, spellings)
+            listed = list(chain(*map(entries.__getitem__, members)))
+            # Types with one citation form differ only by a mistake of the lemmatiser.
+            cited[category, _closest(listed, self.citer.cite(category, uses))] += members
+        for (_, citation), members in cited.items():
+            members.sort(key=self._rank)
+            spellings = [*self._merges[members[0]].keys, *map(_lemma_key, members)]
+            yield Name(citation, members, spellings)
+
+    def _entries(self, key: str) -> list[str]:
+        """An entry with this very pronoun comes before one with the usual reflexive."""
+        merge, own = self._merges[key], _lemma_key(key)
+        keys = [own, *merge.keys] if merge.reflexive and not merge.joined else [*merge.keys, own]
+        return self._model.entries(self._spelt[key].category, keys) if self._model else []
+
+    def _rank(self, key: str) -> tuple[bool, int]:
+        return _lemma_key(key) != self._merges[key].keys[0], -self._spelt[key].frequency
+
+
+def _lemma_key(type_key: str) -> str:
+    return type_key.partition("\t")[2]
+
+
+def _closest(entries: list[str], made: str) -> str:
+    """Dictionaries have `make (a) decision` and `decision making`, so the uses choose."""
+    if len(entries) < 2:
+        return entries[0] if entries else made
+    words = made.lower().split()
+
+    def distance(entry: str) -> tuple[int, int]:
+        own = OPTIONAL.sub("", entry).lower().split()
+        return len(set(words) ^ set(own)) + (own != words), len(entry)
+
+    return min(entries, key=distance)
 
 
 def named(counts: TypeCounts, model: Provenance | None) -> tuple[TypeCounts, dict[str, str]]:

@@ -34,7 +34,7 @@ class Use(NamedTuple):
         of_speaker = any(word.role == roles.SPEAKER for word in words)
         particle, verb = merge.joined or (None, None)
         changes = {merge.reflexive: roles.REFLEXIVE, particle: roles.PARTICLE}
-        for at, word in enumerate(words):
+        for at, word in reversed(list(enumerate(words))):  # a subject may have the same lemma
             if role := changes.pop(word.lemma.lower(), None):
                 words[at] = word._replace(role=role)
             elif word.lemma.lower() == verb and word.role not in roles.VERBS:
@@ -58,7 +58,8 @@ class Use(NamedTuple):
 class Reflexive:
     """The pronoun as it is cited: `se souvenir`, `s'agir`, `trovarsi`."""
 
-    def __init__(self, uses: Iterable[Use], tokens: Tokens, lemma: str) -> None:
+    def __init__(self, uses: Iterable[Use], tokens: Tokens, lemma: str, listed: list[str]) -> None:
+        """`listed` has its forms if the language is known, the one to cite first."""
         forms: Counter[str] = Counter()
         ranks: dict[str, tuple[bool, bool, bool]] = {}
         edits: Counter[tuple[str, tuple[int, str] | None]] = Counter()
@@ -78,6 +79,8 @@ class Reflexive:
                     edits[word.form, _edit(verb.lemma, token) if token else None] += use.frequency
         self.form = max(forms, key=lambda f: (ranks[f], forms[f], f == lemma, f), default="")
         self.forms = [form for form in forms if forms[form] >= RARE_PRONOUN * forms.total()]
+        if listed:
+            self.form, self.forms = listed[0], [*listed, *self.forms]
         own = Counter({edit: count for (form, edit), count in edits.items() if form == self.form})
         common = [edit for edit, count in own.most_common() if count >= _ENDING_SHARE * own.total()]
         self.ending = next(filter(None, common), None)
