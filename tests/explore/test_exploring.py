@@ -3,10 +3,10 @@ from collections import defaultdict
 
 import pyarrow.parquet as pq
 import pytest
-from vine_ray.lexicon.user_list import read_user_list
 
 import vine_ray
 from tests.helpers import sentence as tagged_sentence
+from vine_ray.lexicon.word_lists import read_word_list
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import ALL_CATEGORIES, bundled_models, read_about
 
@@ -72,7 +72,8 @@ def test_lexicon_agrees_with_counting_by_hand(annotate, lexicon):
 
 def test_parts_and_formats_give_the_same_lexicon(annotate, lexicon):
     whole = lexicon(annotate("out.parquet"))
-    assert_same_types(lexicon(annotate("mwes", "--format", "mwes", "--part-words", 600)), whole)
+    untagged = lexicon(annotate("mwes", "--format", "mwes", "--part-words", 600))
+    assert_same_types(*([{**row, "citation": ""} for row in rows] for rows in (untagged, whole)))
     assert_same_types(lexicon(annotate("parts", "--part-words", 600)), whole)
 
 
@@ -104,8 +105,9 @@ def test_a_lexicon_is_safe_and_comes_back_as_a_list(cli, tmp_path, name):
     forms = ["=SUM(1,2)", '"é";', "@x", "'tis"]
     source = sentence(tmp_path / "odd.cupt", forms, ["1:VID", "1", "2:VID", "3:IRV"])
     cli("lexicon", source, "--out", tmp_path / name)
-    entries = read_user_list(Location.of(tmp_path / name), ["VID", "IRV"])
-    assert sorted(entries) == [("IRV", ("'tis",)), ("VID", tuple(forms[:2])), ("VID", ("@x",))]
+    entries = read_word_list(Location.of(tmp_path / name), ["VID", "IRV"])
+    expected = [("'tis", "IRV"), (" ".join(forms[:2]), "VID"), ("@x", "VID")]
+    assert sorted((entry.text, entry.label) for entry in entries) == expected
     if name.endswith("csv"):
         with open(tmp_path / name, encoding="utf-8-sig", newline="") as file:
             assert not any(cell.startswith(tuple("=+-@")) for r in csv.reader(file) for cell in r)

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from scipy.stats import chi2_contingency
-from vine_ray.lexicon.user_list import read_user_list
 
 import vine_ray
+from vine_ray.lexicon.word_lists import read_word_list
 from vine_ray.storage.locations import Location
 
 
@@ -97,7 +97,7 @@ def test_the_command_writes_a_safe_list(cli, file, tmp_path):
         rows = list(csv.DictReader(text))
     assert {row["group"] for row in rows} == {"news", "'=fiction", ""}
     categories = sorted({row["category"] for row in rows})
-    assert len(read_user_list(Location.of(tmp_path / "keys.csv"), categories)) == len(rows) / 3
+    assert len(read_word_list(Location.of(tmp_path / "keys.csv"), categories)) == len(rows) / 3
     assert "0 types" in cli("lexicon", file, "--by", "genre", "--categories", "absent").out
 
 

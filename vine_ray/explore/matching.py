@@ -47,7 +47,7 @@ class Phrase:
         if not query.terms or not sample:
             return cls(query)
         namer = Namer(TypeCounts.total(map(TypeCounts.of, sample)), model)
-        reflexive, [text] = namer.reflexive.form, fold_words([" ".join(typed_terms(typed))])
+        reflexive, [text] = namer.citer.reflexive.form, fold_words([" ".join(typed_terms(typed))])
         ways, terms = _ways(text), _BRACKETS.sub("", text).split()
         if len(bare := [term for term in terms if not _is_article(term, sample[0])]) > 1:
             ways.add(key_of(bare))
@@ -69,7 +69,7 @@ class Phrase:
             query,
             sorted(keys | {way for way in ways if "\t" in way}),
             [Query.of(words) for words in sorted(lemmas)[:_MOST_LEMMA_QUERIES]],
-            fold_words(namer.reflexive.forms),
+            fold_words(namer.citer.reflexive.forms),
             fold_words([reflexive, reflexive[:-1] or reflexive]) if reflexive else (),
         )
 

@@ -23,7 +23,7 @@ class Citer:
         self, uses: Sequence[Use], tokens: Tokens, reflexive: Reflexive, joins: bool
     ) -> None:
         """`joins` writes particles onto their verbs."""
-        self._tokens, self._reflexive, self._joins = tokens, reflexive, joins
+        self._tokens, self.reflexive, self._joins = tokens, reflexive, joins
         self._sides: Counter[str] = Counter()  # uses after an infinitive, less those before one
         for use in uses:
             if use.is_infinitive and use.verb is not None:
@@ -86,7 +86,7 @@ class Citer:
                 placed[at] = placed[at - 1][0], words[at]
         placed.append((0, Word(lemma, lemma, roles.VERB)))
         placed.sort(key=lambda pair: pair[0])
-        return self._reflexive.cited([word for _, word in placed], lemma)
+        return self.reflexive.cited([word for _, word in placed], lemma)
 
     def _written(self, words: list[Word]) -> str:
         text, inside = _cased(words[0]), False
@@ -123,7 +123,8 @@ def _is_light(category: str) -> bool:
 
 def _inflects(category: str, uses: Sequence[Use]) -> bool:
     """The verb of a fixed phrase, such as `all things considered`, stays as it is."""
-    if any(word.role == roles.UNTAGGED for word in uses[0].words) and not _is_light(category):
+    untagged = any(word.role == roles.UNTAGGED for word in uses[0].words)
+    if untagged and category_matches(category, ["VID"]):
         return False  # nothing says whether that word is a subject
     forms = {use.words[use.verb].form for use in uses if use.verb is not None}
     return len(forms) > 1 or is_verbal(category)

@@ -54,8 +54,8 @@ class Namer:
         )
         uses = list(chain.from_iterable(self._uses.values()))
         listed = list(model.reflexives) if model else []
-        self.reflexive = Reflexive(uses, by_forms, self.merger.reflexive, listed)
-        self.citer = Citer(uses, by_forms, self.reflexive, bool(self.merger.joining))
+        reflexive = Reflexive(uses, by_forms, self.merger.reflexive, listed)
+        self.citer = Citer(uses, by_forms, reflexive, bool(self.merger.joining))
 
     def names(self) -> Iterator[Name]:
         kin: defaultdict[tuple[str, bool, str], list[str]] = defaultdict(list)
