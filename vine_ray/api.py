@@ -54,14 +54,23 @@ class Identifier:
 
     def __init__(self, annotator: Annotator) -> None:
         self._annotator, self._notices = annotator, Notices()
+        self._matched: set[int] = set()
 
     def __repr__(self) -> str:
+        if not self._annotator.saved:
+            return "<Identifier with a list and no model>"
         return f"<Identifier {self.card.language}: {', '.join(self.card.categories)}>"
 
     @property
     def card(self) -> Card:
         """How the model was trained, and its dev scores."""
         return self._annotator.card
+
+    @property
+    def unmatched_entries(self) -> list[str]:
+        """The entries of your list that have matched nothing in all that was annotated so far."""
+        listed = self._annotator.listed
+        return listed.unmatched(self._matched.copy()) if listed else []
 
     def annotate(self, corpus: Corpus) -> list[Mwe]:
         """The MWEs of parsed sentences, in reading order."""
@@ -98,11 +107,13 @@ class Identifier:
             self._notices(batch := chain(table, opens_file=position == 0))
         except UserError as error:
             raise UserError(f"{table['source'][0].as_py() or 'The input'}: {error}") from None
+        if listed := self._annotator.listed:
+            self._matched.update(listed.matched(batch.counts).tolist())
         return batch.table
 
 
 def load(
-    model: Path,
+    model: Path | None = None,
     *,
     categories: str | Sequence[str] = (),
     min_probability: float = 0.0,
@@ -110,10 +121,14 @@ def load(
     vectors: Path | None = None,
     parser: str | None = None,
     force: bool = False,
+    lang: str | None = None,
 ) -> Identifier:
-    """Open a bundled model by name, or a model folder. The options are those of `annotate`."""
+    """Open a bundled model by name, or a model folder. The options are those of `annotate`.
+
+    With no model, a `lexicon` alone annotates parsed corpora.
+    """
     return Identifier(
-        Annotator(model, categories, min_probability, lexicon, vectors, parser, force)
+        Annotator(model, categories, min_probability, lexicon, vectors, parser, force, lang)
     )
 
 

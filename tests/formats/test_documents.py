@@ -13,7 +13,6 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from vine_ray.lexicon.user_list import read_user_list
 
 from vine_ray.errors import UserError
 from vine_ray.formats.documents import decoding, files, sheets
@@ -21,6 +20,7 @@ from vine_ray.formats.documents.fields import with_fields
 from vine_ray.formats.documents.passages import Vocabulary, passages
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.documents.table import documents_in
+from vine_ray.lexicon.word_lists import read_word_list
 from vine_ray.storage.listing import find_sources
 from vine_ray.storage.locations import Location
 from vine_ray.table.normal import normal
@@ -123,21 +123,21 @@ def test_a_large_file_is_streamed_and_a_late_accent_is_right():
     ids=lambda value: value if str(value).startswith("a.") else "",
 )
 def test_a_list_however_it_is_saved(save, name, data):
-    entries = read_user_list(save(name, data), CATEGORIES, "fr")
-    assert entries == [("VID", ("casser", "sa", "tête"))]
+    entries = read_word_list(save(name, data), CATEGORIES, "fr")
+    assert entries == [("casser sa tête", "VID", "")]
 
 
 def test_a_list_without_lemmas_is_refused(save):
     with pytest.raises(UserError, match="no column 'lemmas'"):
-        read_user_list(save("a.csv", "category,frequency\nVID,12\n"), CATEGORIES)
+        read_word_list(save("a.csv", "category,frequency\nVID,12\n"), CATEGORIES)
 
 
 @pytest.mark.parametrize(
     "name", ["mine.tsv", "mine16.txt", "mine1252.csv", "underscore.tsv", "newline-in-cell.csv"]
 )
 def test_lists_that_users_reported(shared, name):
-    [first, *_] = read_user_list(Location.of(shared / "cases/saved" / name), CATEGORIES, "fr")
-    assert (first[0], first[1][:2]) == ("VID", ("peler", "théière"))
+    [first, *_] = read_word_list(Location.of(shared / "cases/saved" / name), CATEGORIES, "fr")
+    assert (first.label, first.text.split()[:2]) == ("VID", ["peler", "théière"])
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,14 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from vine_ray.lexicon.user_list import read_user_list
 
 from tests.helpers import analysed, sentence
-from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import evaluate_tables
 from vine_ray.features.counts import code_of, count_events
 from vine_ray.features.hashing import Lookup
 from vine_ray.formats.conll.reader import parse_text
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.annotator import Annotator
-from vine_ray.storage.locations import Location
 from vine_ray.systems.fast.feature_tables import LearningFeaturiser
 from vine_ray.systems.fast.model import FastSettings
 from vine_ray.systems.fast.network import FastNetwork
@@ -114,35 +111,3 @@ def test_a_users_list_adds_mwes_with_no_training(model, tmp_path):
     assert found(model, sentence(*WALK), lexicon=str(tmp_path / "mine.tsv")) == found(
         model, sentence(*WALK)
     )
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "take walk\tLVC.full\nspill beans\tVID\n",
-        "\ufefftake walk\tlvc.FULL\r\n\t\r\n\r\n spill  beans \tVID",
-        "My list\n\nLemmas;Category\ntake walk;LVC.full\nspill beans;VID\n",
-        'category,count,lemmas\nLVC.full,3,"take walk"\nVID,1,spill beans\n',
-        "take\twalk\tLVC.full\nspill\tbeans\tVID\n",
-    ],
-)
-def test_a_users_list_as_people_save_it(tmp_path, text):
-    (tmp_path / "list").write_bytes(text.encode())
-    assert read_user_list(Location.of(tmp_path / "list"), ["LVC.full", "VID"]) == [
-        ("LVC.full", ("take", "walk")),
-        ("VID", ("spill", "beans")),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        (b"a b\tVID\nc d\tNID\n", "row 2: the model has no category 'NID'"),
-        (b"a b\tVID\nc d\n", "row 2 needs lemmas"),
-        (b"\n", "no MWEs"),
-    ],
-)
-def test_a_bad_list_is_explained(tmp_path, data, message):
-    (tmp_path / "list").write_bytes(data)
-    with pytest.raises(UserError, match=message):
-        read_user_list(Location.of(tmp_path / "list"), ["VID"])

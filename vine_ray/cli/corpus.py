@@ -13,7 +13,7 @@ from vine_ray.formats.output_names import Format
 if TYPE_CHECKING:
     from vine_ray.run.job import Job
 
-_SHOWN_UNREADABLE = 20
+_SHOWN_UNREADABLE, _SHOWN_UNMATCHED = 20, 10
 _MOST_PART_WORDS = 10_000_000  # a part may be twice this, and its text must stay under 2 GB
 
 Out = Annotated[
@@ -51,13 +51,27 @@ DryRun = Annotated[
 
 def annotate(
     inputs: Inputs,
-    model: Annotated[str, typer.Option(help="A model folder, or a name from `vine-ray models`.")],
     out: Out,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A model folder, or a name from `vine-ray models`. With none, --lexicon alone "
+            "annotates a parsed corpus."
+        ),
+    ] = None,
     out_format: FormatOption = None,
     categories: Categories = None,
     min_probability: MinProbability = 0.0,
     lexicon: Annotated[
-        str | None, typer.Option(help="Your own MWEs: lemmas, a tab and a category on each line.")
+        str | None,
+        typer.Option(
+            help="Your own MWEs: one on each line, as a dictionary writes it, and if you like a "
+            "tab and a category."
+        ),
+    ] = None,
+    lang: Annotated[
+        str | None,
+        typer.Option(help="The language of --lexicon. By default the model's, or else a guess."),
     ] = None,
     vectors: Annotated[
         str | None, typer.Option(help="Where the model's vectors are, if they have moved.")
@@ -78,16 +92,18 @@ def annotate(
     """Mark the MWEs in a corpus. Run it again to resume."""
     from vine_ray.run.annotator import Annotator
     from vine_ray.run.job import Job
+    from vine_ray.run.listed import ListJob
     from vine_ray.storage.locations import Location
 
     annotator = Annotator(
-        model, listed(categories), min_probability, lexicon, vectors, parser, force
+        model, listed(categories), min_probability, lexicon, vectors, parser, force, lang
     )
     names = pairs(listed(columns), "--columns")
     listing, reader, chain = annotator.open(inputs, names, Location.of(out))
     reader = replace(reader, part_words=part_words or reader.part_words)
-    job = Job(listing, out, chain, reader, out_format)
-    job.about["model_folder"] = str(annotator.folder)
+    job = (ListJob if annotator.listed else Job)(listing, out, chain, reader, out_format)
+    if annotator.saved:
+        job.about["model_folder"] = str(annotator.folder)
     _run(job, workers, use_ray, dry_run)
 
 
@@ -149,10 +165,30 @@ def _run(job: "Job", workers: int | None, use_ray: bool | None, dry_run: bool) -
         with job_progress() as show:
             report = job.run(choose_driver(job, workers, use_ray), show)
         _summarise(report, str(job.out))
+        _name_unmatched(report, job)
         outcome = f"{job.out} is {'not written' if job.one_file else 'incomplete'}."
         failures = report["failures"] and [*report["failures"], outcome]
     if failures:
         raise UserError("\n".join(failures))
+
+
+def _name_unmatched(report: dict[str, Any], job: "Job") -> None:
+    from vine_ray.cli.text import printable
+    from vine_ray.storage.earlier_output import REPORT
+
+    if not report["complete"] or not (unmatched := report.get("unmatched_entries")):
+        return
+    lines = [
+        f"{len(unmatched):,} of the list's {report['list_entries']:,} entries matched nothing:"
+    ]
+    lines += [f"  {printable(entry)}" for entry in unmatched[:_SHOWN_UNMATCHED]]
+    if len(unmatched) > _SHOWN_UNMATCHED:
+        file = job.one_file.report_file if job.one_file else job.out / REPORT
+        lines.append(f"  ... All are under unmatched_entries in {file}")
+    if not report["model_fingerprint"]:
+        language = report["list_language"] or "unknown"
+        lines.append(f"The list's language was taken to be {language}; --lang sets it.")
+    print("\n".join(lines), file=sys.stderr)
 
 
 def _summarise(report: dict[str, Any], out: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from vine_ray.cli import corpus, explore
+from vine_ray.cli import corpus, explore, report
 from vine_ray.errors import UserError
 
 
@@ -26,10 +26,10 @@ def demo(
     elif story.read() != text:
         raise UserError(f"{story} is not the demo's own. Delete it or choose another --out")
     print(f"1. A short story, model-written\n$ vine-ray annotate {story} --model en --out {found}")
-    corpus.annotate([story.url], "en", found.url)
+    corpus.annotate([story.url], found.url, "en")
     print("\n2. Its MWEs in their sentences")
     print_hits(search(find_sources([found]), "", Selection()), width=26)
     print(f"\n3. A frequency list\n$ vine-ray lexicon {found}")
     explore.lexicon([found.url])
     print(f"\n4. A page to browse\n$ vine-ray report {found} --out {page}")
-    explore.report([found.url], page.url, title="The Allotment")
+    report.report([found.url], page.url, title="The Allotment")

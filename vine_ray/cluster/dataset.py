@@ -51,7 +51,7 @@ def _plain(table: pa.Table) -> pa.Table:
 
 def annotate_dataset(
     dataset: ray.data.Dataset,
-    model: Place,
+    model: Place | None = None,
     *,
     columns: Mapping[str, str] | None = None,
     workers: int | None = None,

@@ -35,6 +35,14 @@ def readings(text: str, conventions: Conventions) -> Iterator[Reading]:
         yield _reading(" ".join(choice), conventions)
 
 
+def verbatim(text: str) -> list[Reading]:
+    """If it has signs of the notation, the reading in which they are letters, as in `and/or`."""
+    if not (_PUNCTUATION.search(text) or _BRACKETED.search(text) or "/" in text):
+        return []
+    tokens = text.split()
+    return [Reading(text, [Cited(word, False, at) for at, word in enumerate(tokens)], tokens)]
+
+
 def check_size(text: str) -> None:
     choices = _choices(text)
     if len(choices) > MAX_TOKENS:

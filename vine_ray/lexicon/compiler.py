@@ -5,12 +5,12 @@ parse. So an entry gets a pattern for each spelling, and its own parse is only e
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from vine_ray.arrays import Array, offsets_of
-from vine_ray.lexicon.citations import Reading, readings
+from vine_ray.lexicon.citations import Reading, readings, verbatim
 from vine_ray.lexicon.conventions import Conventions
 from vine_ray.lexicon.patterns import (
     ARTICLE,
@@ -46,24 +46,34 @@ class _Word(NamedTuple):
 
 
 def compile_entries(
-    entries: Sequence[Entry], conventions: Conventions, analyse: Analyse | None
+    entries: Sequence[Entry],
+    conventions: Conventions,
+    analyse: Analyse | None,
+    *,
+    loosely: bool = False,
 ) -> list[Pattern]:
-    """Without an analyser, words match as they are cited, as a form or as a lemma."""
+    """Without an analyser, words match as they are cited, as a form or as a lemma.
+
+    `loosely` is for a user's list, in which an entry may be a bag of lemmas with any label. Each
+    then gets a word that may be its verb, and also patterns with all the words that were written.
+    """
     found = [
         (number, reading)
         for number, entry in enumerate(entries)
-        for reading in readings(entry.text, conventions)
+        for reading in (*readings(entry.text, conventions), *(verbatim(entry.text) * loosely))
         if 0 < len(reading.words) <= _MOST_WORDS
     ]
-    parses = _parses([reading for _, reading in found], analyse)
+    parses = _parses([reading for _, reading in found], conventions, analyse)
     return [
         pattern
         for (number, reading), parse in zip(found, parses, strict=True)
-        for pattern in _patterns(number, entries[number], reading, parse, conventions)
+        for pattern in _patterns(number, entries[number], reading, parse, conventions, loosely)
     ]
 
 
-def _parses(found: list[Reading], analyse: Analyse | None) -> Iterator[list[_Word]]:
+def _parses(
+    found: list[Reading], conventions: Conventions, analyse: Analyse | None
+) -> Iterator[list[_Word]]:
     sentences = [[word.form for word in reading.words] for reading in found]
     if analyse and found:
         # The full stop tells the tagger that nothing follows.
@@ -71,7 +81,7 @@ def _parses(found: list[Reading], analyse: Analyse | None) -> Iterator[list[_Wor
         columns = analyse(Strings.of(forms), offsets_of([len(each) + 1 for each in sentences]))
         rows = zip(*(columns[name].to_pylist() for name in _COLUMNS), strict=True)
     else:
-        rows = ((own, [""] * len(own), [0] * len(own), [""] * len(own)) for own in sentences)  # type: ignore[assignment]
+        rows = (_unparsed(own, conventions) for own in sentences)  # type: ignore[assignment]
     for reading, row in zip(found, rows, strict=True):
         yield [
             _Word(form.lower(), lemma.lower(), upos, head - 1, deprel, PLAIN, filler, token, place)
@@ -81,16 +91,28 @@ def _parses(found: list[Reading], analyse: Analyse | None) -> Iterator[list[_Wor
         ]
 
 
+def _unparsed(forms: list[str], conventions: Conventions) -> tuple[list[Any], ...]:
+    """The columns for want of an analyser. A preposition depends on the next word."""
+    tags = ["ADP" * (form.lower() in conventions.prepositions) for form in forms]
+    heads = [at + 2 if tag else 0 for at, tag in enumerate(tags)]
+    return forms, tags, heads, [""] * len(forms)
+
+
 def _patterns(
-    number: int, entry: Entry, reading: Reading, parse: list[_Word], conventions: Conventions
+    number: int,
+    entry: Entry,
+    reading: Reading,
+    parse: list[_Word],
+    conventions: Conventions,
+    loosely: bool,
 ) -> Iterator[Pattern]:
-    parse = _with_roles(parse, entry, conventions)
+    parse = _with_roles(parse, Entry(entry.text, "verb") if loosely else entry, conventions)
     if not (marked := _marked(parse, entry)):
         return
-    bare = [word for word in marked if word.role != ARTICLE]
-    choices = [marked] if len(bare) in (len(marked), 0, 1) else [marked, bare]
-    if category_matches(entry.label, ["LVC"]):  # its article is never part of it
-        choices = choices[-1:]
+    choices, last = _with_and_without_articles(marked, entry), parse[-1]
+    if loosely and not last.is_filler and last not in marked:  # the *on* of *keep an eye on*
+        marked = [*marked, last]
+        choices = [*_with_and_without_articles(marked, entry), choices[0]]
     for words in choices:
         dropped = next((word.lemma for word in marked if word not in words), "")
         for spelling in _spellings(words, reading, conventions):
@@ -100,6 +122,14 @@ def _patterns(
                 reading.citation,
                 dropped * (len(choices) > 1),
             )
+
+
+def _with_and_without_articles(words: list[_Word], entry: Entry) -> list[list[_Word]]:
+    bare = [word for word in words if word.role != ARTICLE]
+    if len(bare) in (len(words), 0, 1):
+        return [words]
+    # The article of a light verb's noun is never part of it.
+    return [bare] if category_matches(entry.label, ["LVC"]) else [words, bare]
 
 
 def _with_roles(parse: list[_Word], entry: Entry, conventions: Conventions) -> list[_Word]:
@@ -114,10 +144,13 @@ def _with_roles(parse: list[_Word], entry: Entry, conventions: Conventions) -> l
     verbs = [word for word in plain if word.upos in VERB_TAGS]
     if not plain or entry.is_non_verbal or not (verbs or entry.is_verbal):
         return parse
-    expected = plain[-1 if conventions.verb_last else 0]
+    others = [word for word in plain if word.form not in conventions.prepositions]
+    expected = (others or plain)[-1] if conventions.verb_last else plain[0]
     roots = [word for word in verbs if word.head < 0]
     verb = expected if expected in verbs else [*roots, *verbs, expected][0]
-    if not verbs:  # the parse is wrong, so it is no guide
+    if not verbs and verb.form in conventions.prepositions:
+        return parse
+    if not verbs and verb.deprel:  # the parse is wrong, so it is no guide
         parse = [word._replace(upos="", head=-1, deprel="") for word in parse]
         parse[verb.place] = parse[verb.place]._replace(lemma=verb.form)
     parse[verb.place] = parse[verb.place]._replace(role=VERB)
@@ -139,7 +172,7 @@ def _marked(parse: list[_Word], entry: Entry) -> list[_Word]:
         return parse[word.place + 1].is_filler and word.head == word.place + 1
 
     kept = [word for word in words if not opens_slot(word)]
-    return kept if len(kept) > 1 else words
+    return kept if sum(word.role != ARTICLE for word in kept) > 1 else words
 
 
 def _spellings(

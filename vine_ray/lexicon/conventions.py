@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from importlib.resources import files
 
@@ -10,10 +10,12 @@ from pydantic import BaseModel
 
 _LEAST_COMMON_WORDS = 3
 _SHORTEST_VERB = 3
+_SAMPLED_ENTRIES = 1000
 
 
 class Conventions(BaseModel, extra="forbid"):
     common: list[str] = []
+    prepositions: list[str] = []
     articles: list[str] = []
     particles: list[str] = []
     infixes: list[str] = []
@@ -31,6 +33,21 @@ class Conventions(BaseModel, extra="forbid"):
 
         best = max(_languages().values(), key=shared)
         return best if shared(best) >= _LEAST_COMMON_WORDS else _languages().get(name, cls())
+
+    @cached_property
+    def function_words(self) -> set[str]:
+        return {*self.common, *self.prepositions, *self.articles, *self.reflexives}
+
+    def evidence(self, word: str) -> float:
+        """How strongly a word of a list suggests this language."""
+        if self._slots.fullmatch(word):
+            return 1 + (len(word) > _SHORTEST_VERB)
+        if word in self.function_words:
+            return 1
+        parts = self.words_of(word, is_first=False)
+        return 0.7 * any(part in self.function_words for part in parts) or 0.1 * bool(
+            self.separations(word)
+        )
 
     @cached_property
     def _slots(self) -> re.Pattern[str]:
@@ -60,6 +77,14 @@ class Conventions(BaseModel, extra="forbid"):
             for particle in self.particles
             if verb.startswith(particle) and len(verb) >= len(particle) + _SHORTEST_VERB
         ]
+
+
+def likeliest_language(entries: Sequence[str]) -> str:
+    """The code of the table that explains most of a list's words, or "" if none explains any."""
+    sample = entries[:: len(entries) // _SAMPLED_ENTRIES + 1]
+    words = sorted({word for entry in sample for word in entry.lower().split()})
+    scores = {name: sum(map(table.evidence, words)) for name, table in _languages().items()}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ""
 
 
 @cache

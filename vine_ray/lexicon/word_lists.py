@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vine_ray.errors import UserError
-from vine_ray.formats.documents.sheets import Row, sheet_rows
+from vine_ray.formats.documents.sheets import OPENING_ROWS, sheet_rows
 from vine_ray.formats.files import parquet_at
 from vine_ray.lexicon.citations import check_size
 from vine_ray.storage.failures import reading
@@ -14,14 +14,15 @@ from vine_ray.table.mwes import is_verbal
 from vine_ray.table.normal import normal
 
 USES = ("", "always", "mostly", "sometimes")  # how often an entry's words are the expression
-_TEXT_COLUMNS = ("lemma", "mwe", "expression")  # how their names start
-_TEXT_NAMES = {"lemma", "lemmas", "mwe", "mwes", "expression", "expressions"}
+_TEXT_COLUMNS = ("lemma", "mwe", "expression", "citation")  # how their names start
+_TEXT_NAMES = {name + ending for name in _TEXT_COLUMNS for ending in ("", "s")}
 _LABEL_COLUMNS = ("category", "pos", "part of speech")
 _FORMULA_STARTS = tuple(f"'{sign}" for sign in "=+-@'")
 _NON_VERBAL_LABELS = re.compile(
     r"n|a|r|(n|adj|adv|adp|conj|det|pron|intj|aux)id"
     r"|(noun|propn|adj|adv|adp|prep|conj|det|pron|intj|interj).*"
 )
+_Rows = list[tuple[int, list[str]]]  # each with its number
 
 
 class Entry(NamedTuple):
@@ -40,7 +41,11 @@ class Entry(NamedTuple):
 
 
 def read_word_list(
-    location: Location, categories: Sequence[str] = (), language: str = ""
+    location: Location,
+    categories: Sequence[str] = (),
+    language: str = "",
+    *,
+    with_uses: bool = True,
 ) -> list[Entry]:
     """From a sheet, or what `vine-ray lexicon` wrote. Categories and language are the model's."""
     known = {name.lower(): name for name in categories}
@@ -48,9 +53,9 @@ def read_word_list(
         if location.extension == "parquet":
             rows = list(_parquet_rows(location))
         else:
-            with location.open() as stream:
-                expected = {*_LABEL_COLUMNS, *_TEXT_NAMES, *known}
-                rows = list(_sheet_rows(sheet_rows(stream, location, language, expected), known))
+            rows = list(_sheet_rows(_cells(location, language, known), known))
+        if not with_uses:
+            rows = [(number, Entry(entry.text, entry.label)) for number, entry in rows]
         entries = [_checked(number, entry, known) for number, entry in rows]
         if not entries:
             raise UserError("it lists no MWEs")
@@ -70,22 +75,42 @@ def _parquet_rows(location: Location) -> Iterator[tuple[int, Entry]]:
         yield number, Entry(escaped, row.get("category") or "", row.get("use") or "")
 
 
-def _sheet_rows(sheet: Iterator[Row], known: dict[str, str]) -> Iterator[tuple[int, Entry]]:
-    rows = [(number, [str(cell).strip() for cell in cells]) for number, cells in sheet]
-    rows = [(number, cells) for number, cells in rows if not cells[0].startswith("# ")]
-    for place, (number, cells) in enumerate(rows):
+def _cells(location: Location, language: str, known: dict[str, str]) -> _Rows:
+    """The separator is chosen by the cells that are expected, which a user's own labels are not.
+    So if it has left what looks like a label at the end of a cell, it is chosen again."""
+
+    def read(expected: set[str]) -> _Rows:
+        with location.open() as stream:
+            sheet = sheet_rows(stream, location, language, expected)
+            rows = [(number, [str(cell).strip() for cell in cells]) for number, cells in sheet]
+        return [(number, cells) for number, cells in rows if not cells[0].startswith("# ")]
+
+    rows = read(expected := {*_LABEL_COLUMNS, *_TEXT_NAMES, *known})
+    label = re.compile(r"[\t;,](\w[\w. -]*)$" if location.extension == "csv" else r"\t([^\t]+)$")
+    left = {found.lower() for _, cells in rows[:OPENING_ROWS] for found in label.findall(cells[-1])}
+    return read(expected | left) if left else rows
+
+
+def _is_header(names: list[str], below: _Rows) -> bool:
+    """`MWE` may also be a label, beside an expression."""
+    if "category" in names or names[0] in _TEXT_NAMES:
+        return True
+    again = {cell.lower() for _, cells in below for cell in cells}
+    return bool(below and " " not in names[0] and _TEXT_NAMES & {*names} - again)
+
+
+def _sheet_rows(rows: _Rows, known: dict[str, str]) -> Iterator[tuple[int, Entry]]:
+    for place, (number, cells) in enumerate(rows[:OPENING_ROWS]):
         names = [cell.lower() for cell in cells]
         if known.keys() & names:
             break
-        if "category" in names or _TEXT_NAMES & {*names}:
+        if _is_header(names, rows[place + 1 : place + OPENING_ROWS]):
             return _named_columns(number, cells, rows[place + 1 :])
     is_one_column = 2 * sum(any(cells[1:]) for _, cells in rows) < len(rows)
     return ((number, _unnamed_columns(cells, known, is_one_column)) for number, cells in rows)
 
 
-def _named_columns(
-    number: int, header: list[str], rows: list[tuple[int, list[str]]]
-) -> Iterator[tuple[int, Entry]]:
+def _named_columns(number: int, header: list[str], rows: _Rows) -> Iterator[tuple[int, Entry]]:
     names = [cell.lower() for cell in header]
     named = ([n for n, name in enumerate(names) if name.startswith(s)] for s in _TEXT_COLUMNS)
     if not (columns := next(filter(None, named), None)):

@@ -14,12 +14,15 @@ from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.documents.table import is_documents
 from vine_ray.formats.parts import Reader
 from vine_ray.run.identifying import CheckFit, Encode, Identify, OpenModel
+from vine_ray.run.job_report import MATCHED
+from vine_ray.run.listed import CheckParse, MarkListed
 from vine_ray.run.own_analysis import Analyse, Restore
 from vine_ray.run.parsing import Parse
 from vine_ray.run.stages import PART_WORDS, Batch, Chain, Stage
 from vine_ray.storage.listing import Listing, Place, list_inputs
 from vine_ray.storage.locations import Location
 from vine_ray.store.bundled import licence_notice
+from vine_ray.store.card import Card
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.analyser.analyser import BUILTIN, Analyser
 from vine_ray.systems.spacy.choice import choose_parser
@@ -29,34 +32,63 @@ _LOG = logging.getLogger(__name__)
 
 
 class Annotator:
+    """It needs a model, a list of the user's own, or both."""
+
     def __init__(
         self,
-        model: Place,
+        model: Place | None,
         categories: str | Sequence[str] = (),
         min_probability: float = 0.0,
         lexicon: Place | None = None,
         vectors: str | os.PathLike[str] | None = None,
         parser: str | None = None,
         force: bool = False,
+        lang: str | None = None,
     ) -> None:
-        saved = SavedModel.read(model)
-        self.folder, self.card, self.parser, self._force = saved.folder, saved.card, parser, force
-        if notice := licence_notice(saved.folder):
-            _LOG.warning(notice)
-        found_at = absolute_source(os.fspath(vectors)) if vectors else None
-        opened = OpenModel(saved, found_at)
-        self.model = opened.model
+        if model is None and lexicon is None:
+            raise UserError("Give a --model (see `vine-ray models`), your own --lexicon, or both")
+        if model is None and (min_probability or vectors or parser):
+            raise UserError("--min-probability, --vectors and --parser need a --model")
+        if lang and lexicon is None:
+            raise UserError("--lang is the language of a --lexicon. A model has its own")
+        self.saved = saved = None if model is None else SavedModel.read(model)
+        self.parser, self._force = parser, force
+        self.takes_text = bool(saved and (parser or saved.card.parser or saved.analyser))
         wanted = [categories] if isinstance(categories, str) else categories
-        self.takes_text = bool(parser or self.card.parser or saved.analyser)
-        self._identifying: list[Stage] = [
-            CheckFit(opened, force=force),
-            *[Encode(opened)] * opened.model.uses_gpu,
-            Identify(opened, wanted, min_probability),
-        ]
-        self._analyser = saved.analyser and Analyser(saved.analyser, self.card.analyser_file)
-        if self._analyser:
+        self._identifying: list[Stage] = [CheckParse(force=force)]
+        self._analyser, self.listed = None, None
+        if saved:
+            if notice := licence_notice(saved.folder):
+                _LOG.warning(notice)
+            opened = OpenModel(saved, absolute_source(os.fspath(vectors)) if vectors else None)
+            self.model = opened.model
+            identify = Identify(opened, wanted if lexicon is None else (), min_probability)
+            self._identifying = [
+                CheckFit(opened, force=force),
+                *[Encode(opened)] * opened.model.uses_gpu,
+                identify if lexicon is None else Identify(opened),  # the list's stage filters
+            ]
+        if lexicon is not None:
+            self.listed = MarkListed(Location.of(lexicon), saved, wanted, min_probability, lang)
+            self._identifying.append(self.listed)
+        if saved and saved.analyser:
+            self._analyser = Analyser(saved.analyser, self.card.analyser_file)
             analyse = Analyse(self._analyser, self.card.profile, force=force)
             self._identifying = [analyse, *self._identifying, Restore()]
+
+    @property
+    def _saved(self) -> SavedModel:
+        if self.saved is None:
+            raise UserError("There is no model, and a list alone annotates only a parsed corpus")
+        return self.saved
+
+    @property
+    def card(self) -> Card:
+        return self._saved.card
+
+    @property
+    def folder(self) -> Location:
+        return self._saved.folder
 
     @cached_property
     def _parse(self) -> Parse:
@@ -84,7 +116,7 @@ class Annotator:
         else:
             listing, reader = list_inputs(inputs, outside=out), Reader(PART_WORDS, False, names)
         chain = self.chain(raw_text := isinstance(reader, DocumentReader))
-        if not raw_text and (trained_with := self.card.parser):
+        if not raw_text and self.saved and (trained_with := self.card.parser):
             _LOG.warning(
                 "The model was trained on the parses of %s. If the input has another parser's, "
                 "add --parser %s",
@@ -107,7 +139,7 @@ class Notices:
         for fault, count in (+batch.counts).items():
             sources = table["source"].cast(pa.string()).unique().to_pylist()
             source = (len(sources) == 1 and sources[0]) or "The input"
-            if (source, fault) not in self._said:
+            if (source, fault) not in self._said and not fault.startswith(MATCHED):
                 self._said.add((source, fault))
                 about = fault.replace("_", " "), count, count_words(table)
                 _LOG.warning("%s has %s (%d in the %d words read so far)", source, *about)

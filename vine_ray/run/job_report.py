@@ -9,6 +9,8 @@ from typing import Any
 from vine_ray.run.ledger import Receipt
 
 _LISTED_UNREADABLE = 10_000
+# Starts the name of a count that says which entries of a user's list matched in a part.
+MATCHED = "matched_entries:"
 
 
 @dataclass
@@ -34,7 +36,7 @@ def job_report(
     counts: Counter[str] = Counter()
     mwes: Counter[str] = Counter()
     for receipt in receipts:
-        counts.update(receipt.counts)
+        counts.update({k: n for k, n in receipt.counts.items() if not k.startswith(MATCHED)})
         mwes.update(receipt.mwes)
     unreadable = ({"source": r.source, **row} for r in receipts for row in r.unreadable)
     return {
