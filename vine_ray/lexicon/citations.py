@@ -31,6 +31,9 @@ class Reading(NamedTuple):
 
 def readings(text: str, conventions: Conventions) -> Iterator[Reading]:
     """`hit the sack/hay` has two. Slots, and words in brackets, become fillers."""
+    if "/" not in text:  # as in nearly all entries
+        yield _reading(" ".join(text.replace(_FILLER, " ").split()), conventions)
+        return
     for choice in product(*(_without_further_slots(own, conventions) for own in _choices(text))):
         yield _reading(" ".join(choice), conventions)
 
@@ -44,6 +47,8 @@ def verbatim(text: str) -> list[Reading]:
 
 
 def check_size(text: str) -> None:
+    if "/" not in text and text.count(" ") < MAX_TOKENS:
+        return
     choices = _choices(text)
     if len(choices) > MAX_TOKENS:
         raise UserError(f"has {len(choices)} words; the limit is {MAX_TOKENS}")

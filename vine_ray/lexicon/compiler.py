@@ -5,6 +5,7 @@ parse. So an entry gets a pattern for each spelling, and its own parse is only e
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -106,7 +107,7 @@ def _patterns(
     conventions: Conventions,
     loosely: bool,
 ) -> Iterator[Pattern]:
-    parse = _with_roles(parse, Entry(entry.text, "verb") if loosely else entry, conventions)
+    parse = _with_roles(parse, entry, conventions, loosely)
     if not (marked := _marked(parse, entry)):
         return
     choices, last = _with_and_without_articles(marked, entry), parse[-1]
@@ -124,25 +125,32 @@ def _patterns(
             )
 
 
+@lru_cache
+def _is_a(label: str, category: str) -> bool:
+    return category_matches(label, [category])
+
+
 def _with_and_without_articles(words: list[_Word], entry: Entry) -> list[list[_Word]]:
     bare = [word for word in words if word.role != ARTICLE]
     if len(bare) in (len(words), 0, 1):
         return [words]
     # The article of a light verb's noun is never part of it.
-    return [bare] if category_matches(entry.label, ["LVC"]) else [words, bare]
+    return [bare] if _is_a(entry.label, "LVC") else [words, bare]
 
 
-def _with_roles(parse: list[_Word], entry: Entry, conventions: Conventions) -> list[_Word]:
+def _with_roles(
+    parse: list[_Word], entry: Entry, conventions: Conventions, loosely: bool
+) -> list[_Word]:
     def role(word: _Word) -> int:
         if conventions.reflexives.get(word.form) == [] and word.upos != "SCONJ":
             return REFLEXIVE
         is_article = word.form in conventions.articles and word.upos in ("DET", "")
         return ARTICLE if is_article and word.place < len(parse) - 1 else PLAIN
 
-    parse = [word._replace(role=role(word)) for word in parse]
+    parse = [word._replace(role=own) if (own := role(word)) else word for word in parse]
     plain = [word for word in parse if word.role == PLAIN and not word.is_filler]
     verbs = [word for word in plain if word.upos in VERB_TAGS]
-    if not plain or entry.is_non_verbal or not (verbs or entry.is_verbal):
+    if not plain or not (loosely or (not entry.is_non_verbal and (verbs or entry.is_verbal))):
         return parse
     others = [word for word in plain if word.form not in conventions.prepositions]
     expected = (others or plain)[-1] if conventions.verb_last else plain[0]
@@ -161,7 +169,7 @@ def _marked(parse: list[_Word], entry: Entry) -> list[_Word]:
     """The words to find. A preposition that only brings in a slot is not one, unless the verb
     would be left alone: *keep an eye (on)*, but *rely on*."""
     words = [word for word in parse if not word.is_filler]
-    if category_matches(entry.label, ["IAV"]) or all(word.role != VERB for word in words):
+    if _is_a(entry.label, "IAV") or all(word.role != VERB for word in words):
         return words
 
     def opens_slot(word: _Word) -> bool:
@@ -183,7 +191,9 @@ def _spellings(
     def keyed(words: list[_Word], key: Callable[[_Word], str]) -> list[tuple[str, _Word]]:
         return [(REFLEXIVE_KEY if word.role == REFLEXIVE else key(word), word) for word in words]
 
-    spellings = [keyed(words, lambda word: word.lemma), keyed(words, lambda word: word.form)]
+    spellings = [keyed(words, lambda word: word.lemma)]
+    if any(word.form != word.lemma for word in words):
+        spellings.append(keyed(words, lambda word: word.form))
     if len({word.token for word in words}) < len(words):  # a parse may leave `zur` whole
         whole = []
         for token in sorted({word.token for word in words}):
@@ -197,7 +207,10 @@ def _spellings(
         spellings.append(keyed(whole, lambda word: word.form))
     seen = set()
     for spelling in spellings:
-        for each in (spelling, *_separated(spelling, conventions)):
+        for each in (
+            spelling,
+            *(_separated(spelling, conventions) if conventions.particles else ()),
+        ):
             if (keys := tuple(key for key, _ in each)) not in seen:
                 seen.add(keys)
                 yield each

@@ -2,15 +2,15 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 
 from pydantic import BaseModel
 
 _LEAST_COMMON_WORDS = 3
 _SHORTEST_VERB = 3
-_SAMPLED_ENTRIES = 1000
+_SAMPLED_ENTRIES, _REMEMBERED_TOKENS = 1000, 1 << 16
 
 
 class Conventions(BaseModel, extra="forbid"):
@@ -38,6 +38,10 @@ class Conventions(BaseModel, extra="forbid"):
     def function_words(self) -> set[str]:
         return {*self.common, *self.prepositions, *self.articles, *self.reflexives}
 
+    @cached_property
+    def _particles(self) -> tuple[str, ...]:
+        return tuple(self.particles)
+
     def evidence(self, word: str) -> float:
         """How strongly a word of a list suggests this language."""
         if self._slots.fullmatch(word):
@@ -54,10 +58,6 @@ class Conventions(BaseModel, extra="forbid"):
         groups = "|".join(f"({slot})" for slot in self.slots) or "(?!)"
         return re.compile(rf"(?<![\w'-])(?:{groups})(?![\w'-])", re.IGNORECASE)
 
-    @cached_property
-    def _splits(self) -> list[tuple[re.Pattern[str], str]]:
-        return [(re.compile(token), words) for token, words in self.splits.items()]
-
     def with_slots_filled(self, text: str, mark: str) -> str:
         """Each slot becomes `mark` and a word that could fill it."""
         fillers = list(self.slots.values())
@@ -65,13 +65,24 @@ class Conventions(BaseModel, extra="forbid"):
 
     def words_of(self, token: str, is_first: bool) -> list[str]:
         """A rule that starts with `^` is only for an expression's first token."""
-        text = token if is_first else f" {token}"
-        for rule, words in self._splits:
-            text = rule.sub(words, text)
-        return text.split()
+        return self._split(token if is_first else f" {token}")
+
+    @cached_property
+    def _split(self) -> Callable[[str], list[str]]:
+        rules = [(re.compile(token), words) for token, words in self.splits.items()]
+
+        @lru_cache(_REMEMBERED_TOKENS)
+        def split(text: str) -> list[str]:
+            for rule, words in rules:
+                text = rule.sub(words, text)
+            return text.split()
+
+        return split
 
     def separations(self, verb: str) -> list[tuple[str, str]]:
         """Each way to take a particle off the verb."""
+        if not verb.startswith(self._particles):
+            return []
         return [
             (particle, verb.removeprefix(particle))
             for particle in self.particles

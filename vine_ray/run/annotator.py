@@ -1,8 +1,10 @@
 """The chain that annotates, for a model and a user's options."""
 
+import gc
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -69,7 +71,8 @@ class Annotator:
                 identify if lexicon is None else Identify(opened),  # the list's stage filters
             ]
         if lexicon is not None:
-            self.listed = MarkListed(Location.of(lexicon), saved, wanted, min_probability, lang)
+            with _without_collection():
+                self.listed = MarkListed(Location.of(lexicon), saved, wanted, min_probability, lang)
             self._identifying.append(self.listed)
         if saved and saved.analyser:
             self._analyser = Analyser(saved.analyser, self.card.analyser_file)
@@ -123,6 +126,18 @@ class Annotator:
                 *(trained_with.name, trained_with.source),
             )
         return listing, replace(reader, part_words=chain.part_words), chain
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A long list makes millions of tuples and no cycles, and the collector would walk them all."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Notices:
