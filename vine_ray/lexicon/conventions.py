@@ -20,6 +20,7 @@ class Conventions(BaseModel, extra="forbid"):
     particles: list[str] = []
     infixes: list[str] = []
     verb_last: bool = False
+    infinitive: str = ""
     slots: dict[str, str] = {}
     reflexives: dict[str, list[str]] = {}
     splits: dict[str, str] = {}

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +20,7 @@ from vine_ray.lexicon.finder import GAP, Finder
 from vine_ray.lexicon.patterns import PARTICLE, REFLEXIVE_KEY, VERB, Pattern, PatternTable
 from vine_ray.lexicon.word_lists import Entry
 from vine_ray.table.mwes import Mwes, category_matches
-from vine_ray.table.words import Words
+from vine_ray.table.words import VERB_TAGS, Words
 from vine_ray.trees.forest import Forest
 
 # Ends the key of a separated particle, which only a word that can be one has in the text.
@@ -44,10 +46,10 @@ class OwnList:
         inflections: tuple[Array, Array] | None = None,
     ) -> None:
         patterns = compile_entries(entries, conventions, analyse, loosely=True)
+        self._verbs = _ListedVerbs(patterns, conventions)
         particles = {w.key for pattern in patterns for w in pattern.words if w.role == PARTICLE}
         self._particles = sorted(particles)
-        apart = ([key + ending for key in self._particles] for ending in ("", _APART))
-        self._apart = Lookup(*(hash_strings(pa.array(keys, pa.string())) for keys in apart))
+        self._apart = Lookup(_keys(self._particles), _keys([k + _APART for k in self._particles]))
         patterns = [*map(_with_particles_apart, patterns)] if particles else patterns
         uses = _frequencies(patterns, conventions)
         table = PatternTable.of(patterns, lambda strings: np.array([uses[s] for s in strings]))
@@ -61,10 +63,12 @@ class OwnList:
         `before` is taken, so that it is not marked twice, or else the longest."""
         kinds = acceptance.word_kinds(words, forest, self._particles)
         attributes = word_attributes(words, forest, Lookup(self._entry[:0], self._entry[:0]))
-        if self._particles:
-            (lemma, lemma_keys), (form, form_keys) = attributes["lemma"], attributes["form"]
-            lemma = np.where(kinds & acceptance.PARTICLE_LIKE, form + len(lemma_keys), lemma)
-            attributes["lemma"] = lemma, np.append(lemma_keys, self._apart(form_keys))
+        (lemma, lemma_keys), (form, form_keys) = attributes["lemma"], attributes["form"]
+        guesses = self._verbs.guesses(words, lemma_keys[lemma] == form_keys[form])
+        for chosen, keys in (guesses, (kinds & acceptance.PARTICLE_LIKE, self._apart(form_keys))):
+            lemma = np.where(chosen, form + np.int32(len(lemma_keys)), lemma)
+            lemma_keys = np.append(lemma_keys, keys)
+        attributes["lemma"] = lemma, lemma_keys
         found = self._find(forest, attributes)
         found = found.take(
             np.flatnonzero(acceptance.acceptable(found, self._traits, forest, kinds))
@@ -77,6 +81,43 @@ class OwnList:
         mwes, known = mwes.take(order), known[order]
         kept = _first_at_their_words(mwes)
         return Hits(mwes.take(kept), known[kept])
+
+
+class _ListedVerbs:
+    """A lemmatiser that does not know a verb's form leaves it as it is: *biss*, *echo*. Where that
+    cannot be an infinitive, it is taken for the listed verb that differs only in its vowels."""
+
+    def __init__(self, patterns: Sequence[Pattern], conventions: Conventions) -> None:
+        self._ending = re.compile(f"(?:{conventions.infinitive})$")
+        # A verb that is all of its entry has no other word to bear the guess out.
+        longer = (p for p in patterns if sum(word.role != PARTICLE for word in p.words) > 1)
+        verbs = {word.key for pattern in longer for word in pattern.words if word.role == VERB}
+        self._by_consonants: dict[str, list[str]] = {}
+        for verb in sorted(filter(self._ending.search, verbs)) if conventions.infinitive else ():
+            self._by_consonants.setdefault(_consonants(self._ending.sub("", verb)), []).append(verb)
+
+    def guesses(self, words: Words, is_own_lemma: Array) -> tuple[Array, Array]:
+        """A mask of the words that get a guess, and the key of each form's."""
+        form = words["form"]
+        keys, doubtful = np.zeros(len(form.values), np.int64), is_own_lemma
+        if self._by_consonants:
+            doubtful = doubtful & words["upos"].among(VERB_TAGS)
+            codes = np.unique(form.codes[doubtful])
+            verbs = [self._nearest(each.lower()) for each in form.values.take(codes).to_pylist()]
+            keys[codes] = np.where([*map(bool, verbs)], _keys(verbs), 0)
+        return doubtful & (keys != 0)[form.codes], keys
+
+    def _nearest(self, form: str) -> str:
+        verbs = [] if self._ending.search(form) else self._by_consonants.get(_consonants(form), [])
+        return max(verbs, key=lambda verb: SequenceMatcher(None, form, verb).ratio(), default="")
+
+
+def _keys(strings: Sequence[str]) -> Array:
+    return hash_strings(pa.array(strings, pa.string()))
+
+
+def _consonants(word: str) -> str:
+    return re.sub(r"[aeiouy\u0300-\u036f]|(.)(?=\1)", "", normalize("NFD", word.casefold()))
 
 
 def _first_at_their_words(mwes: Mwes) -> Array:
