@@ -81,7 +81,7 @@ def _opened(
     if hasattr(corpus, "__arrow_c_stream__"):
         found = Occurrences.of(adopt(pa.table(corpus).combine_chunks()))
     elif isinstance(paths, Sequence) and all(isinstance(p, str | os.PathLike) for p in paths):
-        sources = find_sources(list(map(os.fspath, paths)))
+        sources = find_sources([os.fspath(path) for path in paths])
     else:
         raise UserError(
             f"Give annotated files, or a table from annotate_table, not {type(corpus).__name__}"

@@ -12,9 +12,7 @@ from vine_ray.explore import occurrences
 from vine_ray.explore.groups import GroupCounts, field_values
 from vine_ray.explore.naming.roles import roles_of
 from vine_ray.explore.occurrences import READER, UNUSED, Occurrences, Selection, read_occurrences
-from vine_ray.explore.tables import distinct
-from vine_ray.explore.tables import first_of_each as first_of_each
-from vine_ray.explore.tables import summed as summed
+from vine_ray.explore.tables import distinct, first_of_each, summed
 from vine_ray.features.hashing import hash_strings
 from vine_ray.formats.parts import Feed, Part
 from vine_ray.storage.failures import reading
@@ -217,21 +215,16 @@ def in_this_process(
 
 
 def count_types(
-    sources: Sequence[Source],
-    selection: Selection,
-    driver: Driver,
-    sample_size: int = 0,
-    by: Sequence[str] = (),
+    sources: Sequence[Source], selection: Selection, driver: Driver, by: Sequence[str] = ()
 ) -> TypeCounts:
     """`by` names the fields whose values are counted apart, as `groups`."""
-    unused = set(UNUSED) - set(SHOWN_COLUMNS) if sample_size else {*UNUSED, "misc"}
 
     def count(work: Part | Feed) -> TypeCounts:
         def of_part(found: Occurrences) -> TypeCounts:
             with reading(work.source.location):
-                return TypeCounts.of(selection.of(found), sample_size, by)
+                return TypeCounts.of(selection.of(found), by=by)
 
-        return TypeCounts.total(map(of_part, read_occurrences(work, unused)))
+        return TypeCounts.total(map(of_part, read_occurrences(work, [*UNUSED, "misc"])))
 
     return driver(lambda work: with_retries(lambda: count(work)), sources).checked()
 

@@ -114,7 +114,7 @@ def named(counts: TypeCounts, model: Provenance | None) -> tuple[TypeCounts, dic
         sources = model.sources(spellings) if model else None
         trained = None if sources is None else TRAINING in sources
         rows.append((leader, citation, *namer.listed[leader], trained, sources))
-    names = pa.table(list(zip(*rows, strict=True)) or [[]] * len(NAMES), schema=NAMES)
+    names = pa.table(list(zip(*rows, strict=True)) or [()] * len(NAMES), schema=NAMES)
     moved = leaders | {old: leaders.get(new, new) for old, new in namer.moved.items()}
     return replace(namer.counts.retyped(leaders), names=names), moved
 
