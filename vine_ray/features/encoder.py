@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.backends import mkldnn
 
 from vine_ray.arrays import Array, offsets_of, owners, ranges, select_groups
 from vine_ray.errors import UserError, import_extra
+from vine_ray.features.fixed_layers import fixed
 from vine_ray.table.words import Words
 
 _WORD_PIECES = 12  # a longer word, such as a URL, is cut short
@@ -88,8 +88,12 @@ def load_tokenizer(name: str) -> Any:
 class Encoder:
     """The embeddings and frozen lower layers; and `upper`, the pretrained layers above them."""
 
-    def __init__(self, name: str, frozen: int, tuned: int, device: torch.device) -> None:
+    def __init__(
+        self, name: str, frozen: int, tuned: int, device: torch.device, int8: bool = False
+    ) -> None:
+        """`int8` counts only on a CPU that has no bfloat16."""
         self.tokenizer, self.device, self.type = load_tokenizer(name), device, quickest_type(device)
+        self.int8 = int8 and self.type == torch.float32
         model = _pretrained("AutoModel", name, dtype=torch.float32, attn_implementation="sdpa")
         layers = getattr(getattr(model, "encoder", None), "layer", None)
         if layers is None or not hasattr(layers[0].attention, "self"):
@@ -104,7 +108,7 @@ class Encoder:
         self._window = min(_WINDOW, model.config.max_position_embeddings - 2) - 2
         model.eval()
         self._embeddings = model.embeddings.requires_grad_(False).to(device)
-        self._lower = fixed(layers[:frozen].to(device, self.type))
+        self._lower = fixed(layers[:frozen].to(device, self.type), self.int8)
         self.upper: nn.ModuleList = layers[frozen : frozen + tuned]
 
     def windows(self, words: Words, sentences: Array) -> Windows:
@@ -152,27 +156,6 @@ class Encoder:
         for layer in self._lower:
             hidden = layer(hidden, mask)
         return hidden
-
-
-class _Packed(nn.Module):
-    """A linear layer whose weights are laid out for oneDNN once, rather than on every call."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 1024)
-        self._bias = None if layer.bias is None else layer.bias.detach()
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
-
-
-def fixed(layers: nn.ModuleList) -> nn.ModuleList:
-    """Layers that will not be trained or moved again, made quicker on a CPU."""
-    for parent in list(layers.requires_grad_(False).modules()):
-        for name, part in parent.named_children():
-            if isinstance(part, nn.Linear) and part.weight.is_cpu and mkldnn.is_available():
-                setattr(parent, name, _Packed(part))
-    return layers
 
 
 def attention_mask(real: Array, device: torch.device) -> Tensor | None:

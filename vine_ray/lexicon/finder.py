@@ -147,7 +147,7 @@ class _Text(NamedTuple):
 
 @inner_kernel
 def _of(attribute: Attribute, word: int) -> int:
-    return attribute[1][attribute[0][word]]  # type: ignore[no-any-return]
+    return attribute[1][attribute[0][word]]
 
 
 @kernel

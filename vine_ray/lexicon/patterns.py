@@ -72,7 +72,9 @@ class PatternTable:
         cls, patterns: Sequence[Pattern], frequency: Callable[[list[str]], Array]
     ) -> "PatternTable":
         words = [word for pattern in patterns for word in pattern.words]
-        strings = sorted({"", *(text for word in words for text in word[: len(STRING_FIELDS)])})
+        strings = sorted(
+            {"", *(str(text) for word in words for text in word[: len(STRING_FIELDS)])}
+        )
         number = {text: at for at, text in enumerate(strings)}
         arrays = {
             "offsets": offsets_of([len(pattern.words) for pattern in patterns]).astype(np.int32),
@@ -82,7 +84,7 @@ class PatternTable:
         for at, name in enumerate(PatternWord._fields):
             if name in STRING_FIELDS:
                 kind = np.min_scalar_type(len(strings))
-                arrays[name] = np.array([number[word[at]] for word in words], kind)  # type: ignore[index]
+                arrays[name] = np.array([number[str(word[at])] for word in words], kind)
             else:
                 arrays[name] = np.array([word[at] for word in words], np.int8)
         return cls(arrays)

@@ -54,7 +54,7 @@ def in_order(languages: Sequence[Language], models: Location) -> Iterator[list[L
     if teachers:
         yield [each for each in languages if each.name in teachers]
     yield [
-        each.model_copy(update={"teacher": (models / each.teacher).url})
+        each.model_copy(update={"teacher": (models / str(each.teacher)).url})
         if each.teacher in teachers
         else each
         for each in languages
@@ -126,6 +126,9 @@ def _taught(language: Language, teacher: SavedModel, models: Location, run: RunJ
     tables = {
         key: array for key, array in teacher.tables.items() if not key.startswith(f"{PATTERNS}/")
     }
+    if teacher.card.preset == "accurate":
+        settings = teacher.card.settings | {"int8": True}
+        teacher = replace(teacher, card=teacher.card.model_copy(update={"settings": settings}))
     teacher = replace(teacher, tables=tables | under(PATTERNS, known.tensors()))
     if not tuned.exists():
         assert plan.dev is not None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +36,7 @@ TRAINING, TEACHER = "training", "teacher"  # sources, beside the dictionaries' n
 MOST_SOURCES = 30
 _MOST_WORDS = 62
 # What is saved for each pattern.
-COLUMNS = {
+COLUMNS: dict[str, type] = {
     "citation": np.int32,  # a position among the citations, of which the first is empty
     "sources": np.int32,  # a bit for each
     "category": np.int16,
@@ -115,7 +116,9 @@ class Knowledge:
 def known_expressions(folder: Location, card: Card) -> pa.Table:
     """A row for each way that an expression is spelt in parses: its citation form if a dictionary
     gave one, its lemmas, its category, and where the model knew it from."""
-    rows = [(None, [*lemmas], name, [TRAINING]) for name, lemmas, _ in read_types(folder, card)]
+    rows: list[Any] = [
+        (None, [*lemmas], name, [TRAINING]) for name, lemmas, _ in read_types(folder, card)
+    ]
     if card.patterns_file:
         rows += _pattern_rows(Knowledge.of(read_tensors(folder, card, card.patterns_file)))
     schema = {
@@ -129,7 +132,7 @@ def known_expressions(folder: Location, card: Card) -> pa.Table:
     )
 
 
-def _pattern_rows(known: Knowledge) -> list:  # type: ignore[type-arg]
+def _pattern_rows(known: Knowledge) -> list[Any]:
     about, table = known.about, known.table
     numbers = (known.columns[name].tolist() for name in ("citation", "category", "sources"))
     return [

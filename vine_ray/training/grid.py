@@ -79,7 +79,7 @@ class Language(BaseModel, extra="forbid"):
     unlabelled: Files = []  # text for an analyser, for dictionaries and for a teacher
     dictionaries: Annotated[list[Dictionary], BeforeValidator(_as_list)] = []
     teacher: PathText | None = None  # a model, or another language of the same grid
-    teacher_words: int = Field(400_000, ge=1)  # how much of the text it labels
+    teacher_words: int = Field(default=400_000, ge=1)  # how much of the text it labels
     categories: list[str] | None = Field(default=None, min_length=1)  # all in the data
     seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(default=None, min_length=1)
     per_category: bool | None = None  # as the preset prefers

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 from vine_ray.arrays import Array
 from vine_ray.errors import UserError
-from vine_ray.features.encoder import Encoder, Top, Windows, best_device, fixed
+from vine_ray.features.encoder import Encoder, Top, Windows, best_device
+from vine_ray.features.fixed_layers import fixed
 from vine_ray.store.card import Tensors, unpack_json
 from vine_ray.store.checks import require
 from vine_ray.store.model import SCORES_COLUMN
@@ -41,6 +42,7 @@ class AccurateSettings(FastSettings):
     encoder_step_size: float = Field(1e-4, gt=0)
     encoder_hidden: int = Field(128, ge=1)
     cascade: float = Field(0.005, ge=0, lt=1)  # the chance below which a sentence is not encoded
+    int8: bool = False  # where the CPU has no bfloat16
     features: int = Field(12_000, ge=1)
     gate: float = Field(0.004, gt=0, lt=1)
 
@@ -50,7 +52,9 @@ class AccurateSettings(FastSettings):
         return os.path.abspath(name) if os.path.isdir(name) else name
 
     def load_encoder(self) -> Encoder:
-        return Encoder(self.encoder, self.frozen_layers, self.tuned_layers, best_device())
+        return Encoder(
+            self.encoder, self.frozen_layers, self.tuned_layers, best_device(), self.int8
+        )
 
     def of_encoder_scorers(self) -> FastSettings:
         return self.model_copy(update={"hidden": self.encoder_hidden, "dropout": 0.3})
@@ -129,7 +133,7 @@ class AccurateModel(FastModel):
             scorers.load_state_dict(weights)
         except RuntimeError as error:
             raise UserError(f"The model is damaged: its encoder does not fit. {error}") from None
-        fixed(scorers.top.to(encoder.device).layers.to(encoder.type))
+        fixed(scorers.top.to(encoder.device).layers.to(encoder.type), encoder.int8)
         return encoder, scorers.requires_grad_(False).eval()
 
     def heavy_scores(self, words: Words, forest: Forest) -> pa.Array:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,7 +61,7 @@ def learn_dictionaries(
     stated = [
         categories.index(m.entry.label) if m.entry.label in categories else -1 for m in merged
     ]
-    columns = {
+    columns: dict[str, Any] = {
         "citation": [citations.setdefault(own.pattern.citation, len(citations)) for own in merged],
         "use": [USES.index(own.entry.use) for own in merged],
         "sources": [own.sources for own in merged],

@@ -27,7 +27,7 @@ _OVERHEAD = 4  # what a sentence costs beyond its words
 
 def choose_lessons(text: Sequence[Piece], train: Labelled, known: Knowledge, words: int) -> Array:
     """The ascending positions, in all of `text`, of sentences with about this many words."""
-    settings, gold = FastSettings(), Piece.of(train.words)
+    settings, gold = FastSettings.model_validate({}), Piece.of(train.words)
     (learner := LearningFeaturiser(train, settings))(train.words, train.forest)
     featuriser = Featuriser(learner.tables, ())
     find, trust = finder_of(known), special.expit(known.columns["trust"].astype(np.float32))
