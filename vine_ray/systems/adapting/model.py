@@ -52,7 +52,7 @@ class AdaptedModel(Model):
         least = np.where(
             spans.marked,
             np.minimum(decision.threshold, before * (1 - _LEAST_CHANGE)),
-            np.maximum(decision.threshold, before + (1 - before) * _LEAST_CHANGE),
+            np.maximum(decision.new_threshold, before + (1 - before) * _LEAST_CHANGE),
         )
         mwes = replace(spans.mwes, probability=chance.astype(np.float32))
         likely = np.flatnonzero(chance >= least)

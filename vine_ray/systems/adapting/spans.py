@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from vine_ray.arrays import Array, kernel
 from vine_ray.features.attributes import Attribute
-from vine_ray.features.counts import negative_level, positive_level
+from vine_ray.features.counts import positive_level
 from vine_ray.features.hashing import Lookup, mix
 from vine_ray.features.keys import values_at
 from vine_ray.systems.fast.match_features import ENTRY
@@ -27,7 +27,7 @@ class Spans:
     entry: Array  # the key of each span's type: its lemmas in any order
     odds: Array  # log odds of being an MWE
     marked: Array
-    experience: Array  # how often training met its type, as a level of `features/counts.py`
+    experience: Array  # how often its type was an MWE in training, as a level of `counts.py`
 
     @classmethod
     def unproposed(cls, mwes: Mwes, entry: Array) -> "Spans":
@@ -69,7 +69,7 @@ def proposed_by(model: FastModel, words: Words, forest: Forest) -> tuple[Spans, 
     marked = chance > 0
     chance = np.where(marked, chance, decision.chances(proposals)).astype(np.float32)
     mwes, codes = replace(proposals.mwes, probability=chance), proposals.codes[ENTRY]
-    experience = np.maximum(positive_level(codes), negative_level(codes)).astype(np.int32)
+    experience = positive_level(codes)
     odds = logit(chance.astype(np.float64)).clip(UNPROPOSED, _SUREST)
     spans = Spans(mwes, entries_of(mwes, candidates.attributes), odds, marked, experience)
     return spans, candidates.attributes
