@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from vine_ray.errors import UserError
     from vine_ray.explore.interface import count_types, search
     from vine_ray.explore.report.writing import report
+    from vine_ray.explore.review import review
     from vine_ray.exporting import export
     from vine_ray.formats.interchange import from_conllu, to_conllu
 else:
@@ -29,6 +30,7 @@ else:
         "count_types": "explore.interface",
         "search": "explore.interface",
         "report": "explore.report.writing",
+        "review": "explore.review",
         "annotate_dataset": "cluster.dataset",
         "read_dataset": "cluster.dataset",
     }
@@ -55,6 +57,7 @@ __all__ = [
     "read",
     "read_dataset",
     "report",
+    "review",
     "search",
     "to_conllu",
     "train",

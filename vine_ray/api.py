@@ -145,7 +145,7 @@ def train(
 
     With `from_model`, that model is adapted to the corrected sentences in `train`.
     """
-    from vine_ray.run.adapting import adapt
+    from vine_ray.run.adapting.adapt import adapt
     from vine_ray.run.job import in_this_process
     from vine_ray.run.teaching import with_lessons
     from vine_ray.training.grid import Language, checked

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import typer
 
-from vine_ray.cli import corpus, demo, evaluate, explore, models, report, train
+from vine_ray.cli import corpus, demo, evaluate, explore, models, report, review, train
 
 app = typer.Typer(
     help="Find multiword expressions in text.",
@@ -28,6 +28,7 @@ app.command()(evaluate.evaluate)
 app.command()(explore.lexicon)
 app.command()(explore.search)
 app.command()(report.report)
+app.command()(review.review)
 app.command()(models.models)
 app.add_typer(train.vectors_app, name="vectors")
 

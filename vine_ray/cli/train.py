@@ -71,7 +71,7 @@ def train(
     from vine_ray.cli.progress import grid_progress, job_progress
     from vine_ray.cluster.drivers import choose_driver
     from vine_ray.cluster.training import train_grid
-    from vine_ray.run.adapting import adapt_all, name_of
+    from vine_ray.run.adapting.adapt import adapt_all, name_of
     from vine_ray.run.teaching import in_order, with_lessons
     from vine_ray.storage.locations import Location
     from vine_ray.training.grid import Language, checked, read_grid

@@ -27,7 +27,7 @@ def _wants_ray(sources: Sequence[Source], use_ray: bool | None, workers: int | N
     return runtime.in_ray_job() or (many_cores and _words(sources) > _WORDS_WORTH_RAY)
 
 
-def _on_ray(
+def on_ray(
     task: Callable[[list[Any]], Iterable[Any]],
     works: Iterable[Part | Feed],
     words: float,
@@ -62,10 +62,10 @@ def here_or_on_ray(
         """So that only one small result leaves a task."""
         return [TypeCounts.total(map(count, parts))]
 
-    return TypeCounts.total(_on_ray(add_up, READER.cut_all(sources), _words(sources), workers))
+    return TypeCounts.total(on_ray(add_up, READER.cut_all(sources), _words(sources), workers))
 
 
 def mapper_for(sources: Sequence[Source], use_ray: bool | None, workers: int | None) -> Mapper:
     if _wants_ray(sources, use_ray, workers):
-        return lambda find, works: _on_ray(partial(map, find), works, _words(sources), workers)
+        return lambda find, works: on_ray(partial(map, find), works, _words(sources), workers)
     return partial(streamed, threads=useful_threads(workers))

@@ -85,6 +85,10 @@ class _ModelStage(Stage):
         self._opened, model = opened, opened.model
         self.part_words, self.thread_safe = model.batch_words, not model.uses_torch
 
+    @property
+    def opened(self) -> OpenModel:
+        return self._opened
+
 
 class Encode(_ModelStage):
     """A model's encoder, apart from the rest so that a GPU does nothing else."""

@@ -10,18 +10,16 @@ from vine_ray.arrays import Array, group_offsets, offsets_of, select_groups
 from vine_ray.features.hashing import ABSENT, Lookup
 from vine_ray.store.model import Model
 from vine_ray.systems.adapting.model import AdaptedModel
-from vine_ray.systems.adapting.spans import proposed_by, sentence_keys
+from vine_ray.systems.adapting.spans import Spans, proposed_by, sentence_keys
 from vine_ray.systems.fast.model import FastModel
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import Forest
 
 _LEAST_DOUBT = 0.02
-_SPREADING = 0.5  # the power of a type's total doubt that one correction of it settles
 _AGAIN = 0.3  # what is left of a type's worth each time that it is chosen
-_UNSUSPECTED = 0.002  # the doubt of any word: it may be in an MWE that the model did not weigh
+_UNSUSPECTED = 0.01  # the doubt of any word: it may be in an MWE that the model did not weigh
 _OPENING_WORDS = 20  # the effort of turning to a sentence, in words read
 _LONGEST = 100  # a longer "sentence" is usually a list or a table
-_EFFORT = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,8 @@ class Doubts:
     doubt: Array  # the chance that the model's verdict on it is wrong
 
     @classmethod
-    def of(cls, model: Model, words: Words, forest: Forest) -> "Doubts":
+    def of(cls, model: Model, words: Words, forest: Forest) -> tuple["Doubts", Spans]:
+        """And the doubtful spans themselves."""
         size = np.diff(words.offsets) * ~words.unparsed
         if isinstance(model, AdaptedModel):
             spans, attributes = model.weigh(words, forest)
@@ -65,11 +64,13 @@ class Doubts:
         kept = kept[np.argsort(sentence[kept], kind="stable")]
         key = sentence_keys(words.offsets, attributes)
         offsets = group_offsets(sentence[kept], len(size))
-        return cls(key, size, offsets, spans.entry[kept], doubt[kept])
+        return cls(key, size, offsets, spans.entry[kept], doubt[kept]), spans.take(kept)
 
     @classmethod
     def joined(cls, parts: list["Doubts"]) -> "Doubts":
-        key, size, _, entry, doubt = map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+        key, size, _, entry, doubt = map(
+            np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)
+        )
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
         return cls(key, size, offsets, entry, doubt)
 
@@ -81,17 +82,18 @@ class Doubts:
     def choose(self, count: int, types: TypeDoubts) -> Array:
         """The sentences that settle most for the effort of reading them, the best first.
 
-        A doubt is worth more if its type is doubted elsewhere too, and less once that type has been
-        chosen. A sentence's worth can only fall, so it is worked out again only when it leads.
+        A span is worth all the doubt about its type, and less once that type has been chosen.
+        A sentence's worth can only fall, so it is worked out again only when it leads.
         """
-        total = np.maximum(Lookup(types.entry, types.doubt)(self.entry), self.doubt)
-        worth = self.doubt * (total / self.doubt) ** _SPREADING
-        effort = (self.size + _OPENING_WORDS) ** _EFFORT * np.maximum(self.size / _LONGEST, 1) ** 2
+        worth = np.maximum(Lookup(types.entry, types.doubt)(self.entry), self.doubt)
+        effort = (self.size + _OPENING_WORDS) * np.maximum(self.size / _LONGEST, 1) ** 2
         unsuspected = _UNSUSPECTED * self.size
         sums = np.diff(np.append(0, np.cumsum(worth))[self.offsets])
         rows = np.unique(self.key * (self.size > 0), return_index=True)[1]
         rows = rows[self.size[rows] > 0]
-        waiting = [*zip((-(sums + unsuspected) / effort)[rows].tolist(), rows.tolist(), strict=True)]
+        waiting = [
+            *zip((-(sums + unsuspected) / effort)[rows].tolist(), rows.tolist(), strict=True)
+        ]
         heapq.heapify(waiting)
         spans = [*zip(self.entry.tolist(), worth.tolist(), strict=True)]
         bounds, left, chosen = [*pairwise(self.offsets.tolist())], dict[int, float](), list[int]()

@@ -58,7 +58,10 @@ class AdaptedModel(Model):
         likely = np.flatnonzero(chance >= least)
         may_share = spans.marked | (self._layer.lookup("entry_keys")(spans.entry) > 0)
         marked = np.zeros(len(spans), bool)
-        marked[likely[compatible(mwes.take(likely), chance[likely], may_share[likely])]] = True
+        # An MWE of a new category is no other reading of one that the trained model knows.
+        is_new = self._own["is_new"][mwes.category[likely]]
+        for rivals in (likely[is_new], likely[~is_new]):
+            marked[rivals[compatible(mwes.take(rivals), chance[rivals], may_share[rivals])]] = True
         return replace(spans, mwes=mwes, marked=marked), attributes
 
     def corrected_rows(self, words: Words, attributes: Attributes) -> Array:

@@ -17,7 +17,13 @@ import pyarrow.parquet as pq
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import evaluate_mwes, spans_of
 from vine_ray.features.vector_store import absolute_source, describe_vectors
-from vine_ray.run.corrections import JUDGED, in_all_readings, latest, read_labelled, with_scope
+from vine_ray.run.adapting.corrections import (
+    JUDGED,
+    in_all_readings,
+    latest,
+    read_labelled,
+    with_scope,
+)
 from vine_ray.run.identifying import OpenModel
 from vine_ray.storage.locations import Location
 from vine_ray.store import card as cards

@@ -1,0 +1,1 @@
+"""`train --from`: read corrections, fit the layer, and save the adapted model."""
