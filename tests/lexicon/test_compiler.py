@@ -65,7 +65,8 @@ def test_spellings_with_no_analyser(language, text, label, expected):
 def test_a_users_entry_needs_no_label_and_may_be_odd_lemmas():
     assert keys(compiled("de", "abholen", loosely=True)) == {"abholen", "ab holen"}
     assert "=sum(1,2) x" in keys(compiled("en", "=SUM(1,2) x", loosely=True))
-    assert keys(compiled("en", "in front of someone", "VID", loosely=True)) == {"in front of"}
+    patterns = compiled("en", "in front of someone", "VID", loosely=True)
+    assert keys(each for each in patterns if each.citation) == {"in front of"}
 
 
 def test_an_analyser_gives_lemmas_and_the_verb():

@@ -102,6 +102,11 @@ CASES = {
         "büßen/VERB/0/root ins/ADP/3/case Gras/NOUN/1/obl": "",
     },
     ("en", "hit the road"): {"hate/VERB/0/root the/DET/3/det road/NOUN/1/obj": ""},
+    ("en", "take on"): {"on/SCONJ/2/mark taking/VERB/0/root/take": ""},
+    ("en", "a/c"): {"a/DET/2/det car/NOUN/0/root": ""},
+    ("fr", "prendre son source"): {
+        "prend/VERB/0/root/prendre sa/DET/3/det/son source/NOUN/1/obj": "prend source"
+    },
     ("en", "=SUM(1,2) x"): {"=SUM(1,2)/X/0/root x/X/1/dep": "=SUM(1,2) x"},
 }
 
@@ -123,6 +128,18 @@ def test_with_no_subject_a_reflexive_agrees_with_its_verb(person, count):
     )
     text = text.replace("VERB\t_\t_", f"VERB\t_\tPerson={person}")
     assert len(marked(["llamarse"], text, "es")) == count
+
+
+@pytest.mark.parametrize(("middle", "label"), [("son", "VID"), ("le", "LVC.full")])
+def test_lemmas_that_a_model_found_are_not_marked_again_without_one_of_them(middle, label):
+    text = parsed(f"faire/VERB/0/root {middle}/DET/3/det temps/NOUN/1/obj")
+    own = OwnList([Entry(f"faire {middle} temps", label)], Conventions.fitting([], "fr"))
+    hits = own.find(*analysed(text)[:2], Mwes.from_spans([(label, [0, 1, 2])]))
+    assert (hits.mwes.words.tolist(), hits.known.tolist()) == ([0, 1, 2], [0])
+
+
+def test_an_entry_with_no_words_matches_nothing():
+    assert marked(["/", "()", "..."], parsed("a/X/0/root")) == []
 
 
 def test_inflections_mend_a_wrong_lemma():

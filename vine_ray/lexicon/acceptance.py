@@ -22,18 +22,20 @@ from vine_ray.trees.forest import ROOT, Forest
     _COMPLEMENT,
     _CONTROLLED,
     _CONJUNCT,
+    _MARKER,
     _PARSED_AS_PARTICLE,
     PARTICLE_LIKE,
     _FIRST,
     _SECOND,
     _THIRD,
-) = (1 << bit for bit in range(12))
+) = (1 << bit for bit in range(13))
 _PERSONS = _FIRST | _SECOND | _THIRD
 _TAGS = {_VERB: VERB_TAGS, _AUXILIARY: ("AUX",), _DETERMINER: ("DET",), _ADPOSITION: ("ADP",)}
 _RELATIONS = {
     _COMPLEMENT: "^(d?obj|iobj|obl|nmod)",
     _CONTROLLED: "^xcomp",
     _CONJUNCT: "^conj",
+    _MARKER: "^mark",
     _PARSED_AS_PARTICLE: "prt$|^svp$",
 }
 _FEATURES = {_FIRST: "Person=1", _SECOND: "Person=2", _THIRD: "Person=3"}
@@ -114,6 +116,9 @@ def _acceptable(
         if doubtful[match] and persons & (persons - 1):  # *me llama* is not *llamarse*
             continue
         if own & SEPARATED and not _has_own_particle(members, text):
+            continue
+        opens_clause = text.kinds[members[0]] & _MARKER and text.head[members[0]] == members[-1]
+        if opens_clause and verb_moved[match] and len(members) == 2:  # *on taking*, for *take on*
             continue
         together = members[-1] - members[0] < len(members)
         in_order = not (disordered[match] or verb_moved[match])

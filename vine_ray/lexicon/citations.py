@@ -38,12 +38,14 @@ def readings(text: str, conventions: Conventions) -> Iterator[Reading]:
         yield _reading(" ".join(choice), conventions)
 
 
-def verbatim(text: str) -> list[Reading]:
-    """If it has signs of the notation, the reading in which they are letters, as in `and/or`."""
-    if not (_PUNCTUATION.search(text) or _BRACKETED.search(text) or "/" in text):
-        return []
+def has_signs(text: str) -> bool:
+    return bool(_PUNCTUATION.search(text) or _BRACKETED.search(text) or "/" in text)
+
+
+def verbatim(text: str, citation: str) -> Reading:
+    """The reading in which signs are letters and slots are words, as in a bag of lemmas."""
     tokens = text.split()
-    return [Reading(text, [Cited(word, False, at) for at, word in enumerate(tokens)], tokens)]
+    return Reading(citation, [Cited(word, False, at) for at, word in enumerate(tokens)], tokens)
 
 
 def check_size(text: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from vine_ray.arrays import Array, offsets_of
-from vine_ray.lexicon.citations import Reading, readings, verbatim
+from vine_ray.lexicon.citations import Reading, has_signs, readings, verbatim
 from vine_ray.lexicon.conventions import Conventions
 from vine_ray.lexicon.patterns import (
     ARTICLE,
@@ -57,11 +57,14 @@ def compile_entries(
 
     `loosely` is for a user's list, in which an entry may be a bag of lemmas with any label. Each
     then gets a word that may be its verb, and also patterns with all the words that were written.
+    Those that would mark a slot, or a light verb's article, have no citation.
     """
     found = [
         (number, reading)
         for number, entry in enumerate(entries)
-        for reading in (*readings(entry.text, conventions), *(verbatim(entry.text) * loosely))
+        for reading in (
+            _loose_readings(entry, conventions) if loosely else readings(entry.text, conventions)
+        )
         if 0 < len(reading.words) <= _MOST_WORDS
     ]
     parses = _parses([reading for _, reading in found], conventions, analyse)
@@ -70,6 +73,18 @@ def compile_entries(
         for (number, reading), parse in zip(found, parses, strict=True)
         for pattern in _patterns(number, entries[number], reading, parse, conventions, loosely)
     ]
+
+
+def _loose_readings(entry: Entry, conventions: Conventions) -> list[Reading]:
+    found = [*readings(entry.text, conventions)]
+    if has_signs(entry.text):
+        # The lemma `a/c` must not mark every *a*.
+        found = [own for own in found if own.citation.lower() not in conventions.function_words]
+        return [*found, verbatim(entry.text, entry.text)]
+    articles = conventions.articles if _is_a(entry.label, "LVC") else ()
+    if any(word.is_filler or word.form in articles for word in found[0].words):
+        found.append(verbatim(entry.text, ""))
+    return found
 
 
 def _parses(
@@ -107,6 +122,7 @@ def _patterns(
     conventions: Conventions,
     loosely: bool,
 ) -> Iterator[Pattern]:
+    entry = entry if reading.citation else Entry(entry.text)
     parse = _with_roles(parse, entry, conventions, loosely)
     if not (marked := _marked(parse, entry)):
         return

@@ -55,6 +55,7 @@ class OwnList:
         table = PatternTable.of(patterns, lambda strings: np.array([uses[s] for s in strings]))
         self._find = Finder(table, conventions.reflexives, inflections)
         self._entry = np.array([pattern.entry for pattern in patterns], np.int64)
+        self._is_last_resort = np.array([not pattern.citation for pattern in patterns], bool)
         self._traits = _traits(entries, conventions)[self._entry]
         self._traits[table.count(table.arrays["role"] == PARTICLE) > 0] |= acceptance.SEPARATED
 
@@ -77,7 +78,8 @@ class OwnList:
         chance = np.full(len(entry), np.nan, np.float32)
         mwes = Mwes(matches.offsets, matches.words, entry, (), chance)
         known = Lookup(before.span_keys(), 1 + np.arange(len(before)))(mwes.span_keys()) - 1
-        order = np.lexsort((found.facts[GAP], -np.diff(mwes.offsets), known < 0, entry))
+        size, last_resort = np.diff(mwes.offsets), self._is_last_resort[matches.entry]
+        order = np.lexsort((found.facts[GAP], -size, last_resort, known < 0, entry))
         mwes, known = mwes.take(order), known[order]
         kept = _first_at_their_words(mwes)
         return Hits(mwes.take(kept), known[kept])
