@@ -9,6 +9,7 @@ import pytest
 
 import vine_ray
 from tests.explore.report.pages import corpus, noisy_output, texts
+from vine_ray.explore.report import contents
 from vine_ray.table.schema import repeated, with_columns
 
 USE = "give up", ("VPC", [1, 2], 0.9)
@@ -50,12 +51,12 @@ def test_rates_and_typical_types_are_those_of_the_lexicon(report, dated, least):
             f"{row['category']}, {row['frequency']} times: "
             f"log-likelihood {row['log_likelihood']:.1f}, log ratio {row['log_ratio']:.1f}"
             for row in own
-            if row["frequency"] > max(row["expected"], 1) and row["log_likelihood"] >= 6.63
+            if row["frequency"] > max(row["expected"], 1) and row["log_likelihood"] >= 10.83
         ]
         titles = item.locator(".typical button").evaluate_all("all => all.map((b) => b.title)")
         assert [t.split(",", 1)[1] for t in titles] == [t.split(",", 1)[1] for t in typical[:6]]
         checked += len(titles)
-    assert checked > 5
+    assert checked > 3
 
 
 def test_the_plot_follows_a_type_and_chooses_a_group(report, dated):
@@ -75,6 +76,19 @@ def test_the_plot_follows_a_type_and_chooses_a_group(report, dated):
         f"{own[0][n]:,}" for n in ("words", "frequency")
     ]
     assert texts(page, ".mwe bdi") == [name] * own[0]["frequency"]
+
+
+def test_a_small_group_keeps_its_typical_type_when_types_are_left_out(
+    report, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(contents, "MAX_TYPES", 3)
+    common = [(f"give {word}", USE[1]) for word in "abcdef" * 20]
+    genres = ["news"] * len(common) + ["poems"] * 4
+    page = report(
+        corpus(tmp_path / "a.parquet", *common, *[USE] * 4, genre=genres), "--by", "genre"
+    )
+    assert (texts(page, ".typical bdi"), texts(page, "#mwe-count")) == (["give up"], ["124"])
+    assert texts(page, "#types .count") == ["20", "20", "4"]
 
 
 def test_folders_have_no_plot(report, dated):

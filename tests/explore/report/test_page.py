@@ -154,7 +154,7 @@ def test_totals_stay_exact_when_the_page_cannot_hold_every_type(report, noisy, m
     monkeypatch.setattr(contents, "MAX_CELLS", 20)
     page = report(noisy[0], "--sentences", 30)
     assert page.locator("#probability").get_attribute("step") == "0.1"
-    assert "most frequent types one by one" in page.content()
+    assert "frequent types one by one" in page.content()
     for least in (0, 0.1, 0.7):
         counts = vine_ray.count_types(noisy[0], min_probability=least)["frequency"].to_pylist()
         [[[mwes, types]]] = readings(page, [f"probability={least}"], "#mwe-count, #type-count")

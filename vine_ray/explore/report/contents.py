@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array
+from vine_ray.explore.groups import log_likelihood
 from vine_ray.explore.lexicon import lexicon
 from vine_ray.explore.naming.merging import is_reflexive
 from vine_ray.explore.naming.names import Namer, named
@@ -26,7 +27,7 @@ MAX_TYPES, MAX_SPELLINGS, MAX_CELLS = 5_000, 25_000, 120_000
 _CATEGORIES, _VARIANTS, _SPELLING_LENGTH = 60, 4, 1000
 _STRIDES = 1, 5, 10  # for a large corpus, the slider stops only at every fifth or tenth step
 _STEP_COLUMNS = "step", "spanStep"
-_SIGNIFICANT = 6.63  # log-likelihood at p = 0.01
+_SIGNIFICANT = 10.83  # log-likelihood at p = 0.001
 
 
 @dataclass(frozen=True)
@@ -94,21 +95,8 @@ class _Tables:
     def __init__(
         self, counts: PageCounts, types: pa.Table, moved: dict[str, str], axis: Axis | None
     ) -> None:
-        self._types = types
-        totals = summed(types, ["category"], ["frequency"])
-        totals = totals.sort_by([("frequency", "descending"), ("category", "ascending")])
-        names = column_of(totals, "category")[:_CATEGORIES]
-        self.categories = list(map(clipped, names.to_pylist()))
-        self._category_of = np.asarray(pc.index_in(types["category"], names).fill_null(len(names)))
-
         spellings = counts.spellings.sort_by("spelling")
         self._index = Index.of(np.asarray(spellings["spelling"]))
-        old = column_of(spellings, "type").dictionary_encode()
-        new = pa.array([moved.get(key, key) for key in old.dictionary.to_pylist()], pa.string())
-        keys = type_keys(column_of(types, "category"), column_of(types, "lemmas"))
-        rests = np.arange(len(names) + 1)
-        self.type_of = np.append(pc.index_in(new, keys).take(old.indices), len(types) + rests)
-        self.words = pa.concat_arrays([column_of(spellings, "words"), pa.array([""] * len(rests))])
         self._spellings = len(spellings)
         groups = np.asarray(counts.cells["group"])
         self._cells = with_columns(
@@ -116,6 +104,25 @@ class _Tables:
             spelling=pa.array(self.spelling_rows(counts.cells)),
             group=pa.array(axis.numbers(groups) if axis else np.zeros_like(groups)),
         )
+
+        old = column_of(spellings, "type").dictionary_encode()
+        new = pa.array([moved.get(key, key) for key in old.dictionary.to_pylist()], pa.string())
+        keys = type_keys(column_of(types, "category"), column_of(types, "lemmas"))
+        type_of = np.asarray(pc.index_in(new, keys).take(old.indices))
+        if axis:
+            uses = with_columns(self._cells, type=pa.array(type_of[self._cells["spelling"]]))
+            order = _frequent_or_typical(uses, len(types), np.array(axis.words))
+            types, type_of = types.take(order), np.argsort(order)[type_of]
+        self._types = types
+
+        totals = summed(types, ["category"], ["frequency"])
+        totals = totals.sort_by([("frequency", "descending"), ("category", "ascending")])
+        names = column_of(totals, "category")[:_CATEGORIES]
+        self.categories = list(map(clipped, names.to_pylist()))
+        self._category_of = np.asarray(pc.index_in(types["category"], names).fill_null(len(names)))
+        rests = np.arange(len(names) + 1)
+        self.type_of = np.append(type_of, len(types) + rests)
+        self.words = pa.concat_arrays([column_of(spellings, "words"), pa.array([""] * len(rests))])
 
     def spelling_rows(self, table: pa.Table) -> Array:
         return self._index.rows(np.asarray(table["spelling"])).astype(np.int64)
@@ -131,7 +138,7 @@ class _Tables:
         return added_up(self._lumped(cells, listed)), listed, stride
 
     def _fitting(self, spellings: Array, limit: int) -> int:
-        """How many types, from the most frequent down, have at most `limit` of these rows."""
+        """How many of the first types have at most `limit` of these rows."""
         rows = np.bincount(self.type_of[spellings], minlength=len(self._types)).cumsum()
         return min(int(np.searchsorted(rows, limit, "right")), len(self._types))
 
@@ -157,6 +164,21 @@ class _Tables:
             }
             for row in self._types.take(chosen[chosen < len(self._types)]).to_pylist()
         ] + [{"isRest": True, "category": [*self.categories, ""][rest]} for rest in rests]
+
+
+def _frequent_or_typical(uses: pa.Table, types: int, words: Array) -> Array:
+    """An order of the types in which frequent ones take turns with each group's typical ones."""
+    uses = summed(uses, ["type", "group"], ["count"])
+    kind, group, count = (np.asarray(uses[name]) for name in ("type", "group", "count"))
+    total, size = np.bincount(kind, count, types)[kind], words[group]
+    score = log_likelihood(count, size, total - count, words.sum() - size)
+    is_typical = (count > np.maximum(total * size / words.sum(), 1)) & (score >= _SIGNIFICANT)
+    typical = np.flatnonzero(is_typical)
+    typical = typical[np.lexsort((kind[typical], -score[typical], group[typical]))]
+    rank = np.arange(len(typical)) - np.searchsorted(group[typical], group[typical])
+    turn = np.arange(types)
+    np.minimum.at(turn, kind[typical], rank * len(words))
+    return np.argsort(turn, kind="stable")
 
 
 def _for_matching(counts: PageCounts, sample: Sample, model: Provenance | None) -> Record:
