@@ -79,7 +79,7 @@ def _placed(labels: list[str]) -> Shown | None:
         return None
     if len({position for position, _ in order}) < 2:
         return None
-    width, runs = math.ceil(len(order) / MAX_GROUPS), {}
+    width, runs = math.ceil(len(order) / MAX_GROUPS), Shown()
     for start in range(0, len(order), width):
         (low, first), (high, last) = order[start], order[start : start + width][-1]
         group = first if first == last else f"{first} to {last}", (low + high) / 2

@@ -109,7 +109,7 @@ def _opened(corpus: Annotated) -> pa.Table | list[str]:
     paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
     if not isinstance(paths, Sequence) or not all(isinstance(p, str | os.PathLike) for p in paths):
         raise UserError(f"A report is made of files or of a table, not {type(corpus).__name__}")
-    return list(map(os.fspath, paths))
+    return [os.fspath(path) for path in paths]
 
 
 def _whole(corpus: pa.Table | list[str]) -> pa.Table:
