@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from vine_ray.api import Identifier, Mwe, evaluate, load, read, train
     from vine_ray.cluster.dataset import annotate_dataset, read_dataset
     from vine_ray.errors import UserError
+    from vine_ray.explore.discovery.interface import discover
     from vine_ray.explore.interface import count_types, search
     from vine_ray.explore.report.writing import report
     from vine_ray.explore.review import review
@@ -31,6 +32,7 @@ else:
         "search": "explore.interface",
         "report": "explore.report.writing",
         "review": "explore.review",
+        "discover": "explore.discovery.interface",
         "annotate_dataset": "cluster.dataset",
         "read_dataset": "cluster.dataset",
     }
@@ -50,6 +52,7 @@ __all__ = [
     "UserError",
     "annotate_dataset",
     "count_types",
+    "discover",
     "evaluate",
     "export",
     "from_conllu",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import typer
 
-from vine_ray.cli import corpus, demo, evaluate, explore, models, report, review, train
+from vine_ray.cli import corpus, demo, discover, evaluate, explore, models, report, review, train
 
 app = typer.Typer(
     help="Find multiword expressions in text.",
@@ -27,6 +27,7 @@ app.command()(corpus.convert)
 app.command()(evaluate.evaluate)
 app.command()(explore.lexicon)
 app.command()(explore.search)
+app.command()(discover.discover)
 app.command()(report.report)
 app.command()(review.review)
 app.command()(models.models)

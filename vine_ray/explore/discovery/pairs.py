@@ -1,0 +1,136 @@
+"""The pairs of a head and a dependent from which combinations grow.
+
+Each half may be two words. A verb takes its particle or reflexive along, as its satellite, and a
+dependent takes its preposition or conjunction, as its marker. A preposition is also paired with
+the head by itself, for *rely on*.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vine_ray.arrays import Array, inner_kernel, kernel
+from vine_ray.explore.discovery.encoding import (
+    ADJ,
+    ADP,
+    ADV,
+    CASE,
+    CC,
+    CONJUNCT,
+    EXPLETIVE,
+    FIXED,
+    MODIFIER,
+    NUM,
+    PART,
+    PARTICLE,
+    PREPOSITION,
+    REFLEXIVE,
+    VERB,
+    Encoded,
+    Tokens,
+)
+from vine_ray.features.hashing import FNV_PRIME, mix
+from vine_ray.table.schema import string_buffers
+
+NONE = -1
+HEAD, SATELLITE, MARKER, DEPENDENT = range(4)  # the columns of `Pairs.words`
+PAIR, HEAD_SLOT, DEPENDENT_SLOT, PATTERN = range(4)  # and of `Pairs.keys`
+
+
+class Pairs(NamedTuple):
+    words: Array  # [pairs, 4], with NONE for a word that is absent
+    keys: Array  # [pairs, 4]: of the pair, of each half in this pattern, and the pattern
+    marker: Array  # of each word
+
+    @classmethod
+    def of(cls, part: Encoded) -> "Pairs":
+        return cls(*_pairs(part.tokens, *string_buffers(part.lemmas)))
+
+
+def head_tags(patterns: Array) -> Array:
+    return patterns >> 8
+
+
+def relations(patterns: Array) -> Array:
+    return patterns >> 1 & 0x7F
+
+
+@inner_kernel
+def identity(tokens: Tokens, word: int) -> int:
+    """A lemma's key. Reflexives share one, since *me* and *se* make the same expression."""
+    if word == NONE:
+        return 0
+    return 1 if tokens.relation[word] == REFLEXIVE else tokens.lemma_keys[tokens.lemma[word]]
+
+
+@kernel
+def _attached(tokens: Tokens) -> tuple[Array, Array]:
+    """Each word's satellite and marker."""
+    head, tag, relation = tokens.head, tokens.tag, tokens.relation
+    satellite, marker = np.full(len(head), NONE, np.int32), np.full(len(head), NONE, np.int32)
+    for word in range(len(head)):
+        above = head[word]
+        if above == NONE:
+            continue
+        if relation[word] == (CC if relation[above] == CONJUNCT else CASE):
+            if marker[above] == NONE and tag[word] != PART:
+                marker[above] = word
+        elif relation[word] == PARTICLE or (relation[word] == REFLEXIVE and satellite[above] < 0):
+            if tag[above] == VERB and marker[word] == NONE:
+                satellite[above] = word
+        elif tag[above] == ADP and relation[word] == MODIFIER and tag[word] != ADV:
+            marker[word] = above  # schemes other than UD put the preposition on top
+    return satellite, marker
+
+
+@kernel
+def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Array, Array, Array]:
+    head, tag, relation = tokens.head, tokens.tag, tokens.relation
+    satellite, marker = _attached(tokens)
+    words, keys = np.empty((2 * len(head), 4), np.int32), np.empty((2 * len(head), 4), np.int64)
+    count = 0
+    for word in range(len(head)):
+        above, link, mark = head[word], np.int64(relation[word]), marker[word]
+        if above != NONE and above == mark:
+            above = head[above]
+        if above == NONE or link > CASE or link == PREPOSITION:
+            continue
+        if link == FIXED:
+            whole = tag[above] < NUM and tag[word] < NUM
+        elif tag[above] > ADV:
+            continue
+        elif link == CASE:
+            whole = tag[above] != VERB and tag[word] == ADP
+        elif link == CONJUNCT:
+            whole = mark != NONE and tag[word] == tag[above]
+        elif link in (PARTICLE, REFLEXIVE, EXPLETIVE):
+            whole = tag[above] == VERB
+        else:
+            whole = tag[word] <= ADV
+        governs = mark != NONE and link == MODIFIER and tag[above] in (VERB, ADJ)
+        if not (whole or governs):
+            continue
+        own, head_key = satellite[above], identity(tokens, above)
+        if own == word or link in (PARTICLE, CONJUNCT):
+            own = NONE
+        if own != NONE and relation[own] == PARTICLE:
+            # The key of the two written as one word, as some languages do in some clauses.
+            joined, lemma = np.uint64(identity(tokens, own)), tokens.lemma[above]
+            for at in range(lemma_offsets[lemma], lemma_offsets[lemma + 1]):
+                joined = (joined ^ np.uint64(lemma_bytes[at])) * np.uint64(FNV_PRIME)
+            head_key = np.int64(joined)
+        elif own != NONE:
+            head_key = mix(head_key, 1)
+        if link in (CASE, FIXED):
+            mark = NONE
+        for alone in range(1 - whole, 1 + governs):
+            dependent = NONE if alone else word
+            pattern = np.int64(tag[above]) << 8 | (PREPOSITION if alone else link) << 1
+            pattern |= mark != NONE
+            slot = mix(mix(pattern, identity(tokens, mark)), identity(tokens, dependent))
+            words[count, HEAD], words[count, SATELLITE] = above, own
+            words[count, MARKER], words[count, DEPENDENT] = mark, dependent
+            keys[count, PAIR], keys[count, HEAD_SLOT] = mix(slot, head_key), mix(head_key, pattern)
+            keys[count, DEPENDENT_SLOT], keys[count, PATTERN] = slot, pattern
+            count += 1
+    return words[:count], keys[:count], marker

@@ -1,0 +1,103 @@
+"""The last pass: how often each combination occurs whole, how it is cited, and its examples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vine_ray.arrays import Array
+from vine_ray.explore.discovery.citation import Habits, Word, citations
+from vine_ray.explore.discovery.encoding import OBJECT, VERB, Encoded
+from vine_ray.explore.discovery.growth import Combinations
+from vine_ray.explore.discovery.pairs import HEAD, PAIR, Pairs
+from vine_ray.explore.discovery.passes import Pass
+from vine_ray.explore.discovery.surroundings import Surroundings
+from vine_ray.explore.occurrences import GAP
+from vine_ray.features.hashing import ABSENT, Index
+
+EXAMPLES = 3
+_CONTEXT = 8  # tokens on either side of an example's words
+
+
+class Use(NamedTuple):
+    """One occurrence. Of the copies of a sentence, the first in the corpus sorts first."""
+
+    source: str
+    line: int
+    place: str
+    example: str
+    words: list[Word]
+
+
+class Wording(NamedTuple):
+    frequency: Array
+    uses: list[list[Use]]
+    cited: list[tuple[str, list[Word]]]
+
+
+def put_in_words(
+    over_parts: Pass, keys: Array, grown: Combinations, rows: Array, frozen: Array
+) -> Wording:
+    """For the combinations in these `rows` of `keys`. A `frozen` head keeps its inflection."""
+    index, fixed, shown = Index.of(keys[rows, PAIR]), grown.fixed, grown.shown(rows, EXAMPLES)
+    draws = [grown.sample.draw[each].tolist() for each in shown]
+    wanted = Index.of(np.array([draw for each in draws for draw in each], np.int64))
+
+    def read(part: Encoded) -> tuple[Array, dict[int, Use], Habits]:
+        pairs = Pairs.of(part)
+        row = np.append(rows, ABSENT)[index.rows(pairs.keys[:, PAIR])]
+        chosen = np.flatnonzero(row != ABSENT)
+        found = Surroundings.of(part, pairs, chosen, row)
+        inside, whole = fixed.within(found)
+        uses, to_show = {}, np.flatnonzero(wanted.rows(found.draw) != ABSENT)
+        for at in to_show[np.unique(found.draw[to_show], return_index=True)[1]].tolist():
+            own = slice(*found.offsets[at : at + 2])
+            positions = sorted(set(found.words["position"][own][inside[own]].tolist()))
+            uses[int(found.draw[at])] = _use(part, pairs.words[chosen[at], HEAD], positions)
+        return found.row[whole], uses, _habits(part)
+
+    frequency, habits = np.zeros(len(keys), np.int64), Habits(np.empty(0, np.int64), 0)
+    first: dict[int, Use] = {}
+    for whole, uses, own in over_parts(read):
+        np.add.at(frequency, whole, 1)
+        habits = Habits(np.union1d(habits.verbs, own.verbs), habits.verb_last + own.verb_last)
+        first |= {draw: min(use, first.get(draw, use)) for draw, use in uses.items()}
+    examples = [[first[draw] for draw in each] for each in draws]
+    cited = citations([each[0].words for each in examples], frozen[rows], habits)
+    return Wording(frequency[rows], examples, cited)
+
+
+def _habits(part: Encoded) -> Habits:
+    tokens = part.tokens
+    objects = np.flatnonzero(tokens.relation == OBJECT)
+    verb = tokens.head[objects]
+    uninflected = tokens.lemma_keys[tokens.lemma[verb]] == tokens.form_keys[tokens.form[verb]]
+    verbs = np.flatnonzero(np.bincount(tokens.lemma[tokens.tag == VERB]))
+    return Habits(tokens.lemma_keys[verbs], int(np.sign(verb - objects)[uninflected].sum()))
+
+
+def _use(part: Encoded, head: int, positions: list[int]) -> Use:
+    tokens = part.tokens
+    sentence = int(np.searchsorted(tokens.offsets, head, "right")) - 1
+    start, written = int(tokens.offsets[sentence]), part.written(sentence)
+    whole = {span[0]: (form, len(span)) for form, span in written if set(span) <= set(positions)}
+    words = []
+    for position in positions:
+        word, above = start + position, int(tokens.head[start + position]) - start
+        form, lemma = part.forms[tokens.form[word]].as_py(), part.lemmas[tokens.lemma[word]].as_py()
+        grammar = int(tokens.tag[word]), int(tokens.relation[word])
+        governor = positions.index(above) if above in positions else -1
+        words.append(Word(form, lemma, *grammar, governor, *whole.get(position, (form, 1))))
+    source, line, place = (part.sentences[n][sentence].as_py() for n in ("source", "line", "place"))
+    return Use(source or "", line or 0, place, _example(written, set(positions)), words)
+
+
+def _example(tokens: list[tuple[str, range]], positions: set[int]) -> str:
+    marked = [at for at, (_, span) in enumerate(tokens) if not positions.isdisjoint(span)]
+    near = {at for mark in marked for at in range(mark - _CONTEXT, mark + _CONTEXT + 1)}
+    shown: list[str] = []
+    for at, (form, _) in enumerate(tokens):
+        if at in near:
+            shown.append(f"[{form}]" if at in marked else form)
+        elif shown[-1:] != [GAP]:
+            shown.append(GAP)
+    return " ".join(shown)
