@@ -13,6 +13,7 @@ from vine_ray.explore.discovery.encoding import Encoded
 from vine_ray.explore.discovery.passes import Corpus, Pass, in_this_process
 from vine_ray.formats.parts import Feed, Part
 from vine_ray.run.annotator import Notices
+from vine_ray.run.memory import reuse_memory
 from vine_ray.threads import local_cpus
 
 _SECONDS_A_WORD = 5e-7  # on one core, without parsing
@@ -27,6 +28,7 @@ def here_or_on_ray(corpus: Corpus, use_ray: bool | None, workers: int | None) ->
         spare_cores = min(workers or local_cpus(), local_cpus()) > corpus.chain.threads(workers)
         use_ray = runtime.in_ray_job() or (spare_cores and seconds > _SECONDS_WORTH_RAY)
     if not use_ray:
+        reuse_memory()
         with in_this_process(corpus, workers) as over_parts:
             yield over_parts
         return

@@ -115,9 +115,9 @@ def _tally(
     rows: Array, in_mwe: Array, draw: Array, totals: Array, marked: Array, first_draw: Array
 ) -> None:
     for pair in range(len(rows)):
-        for margin in rows[pair]:
-            if margin != ABSENT:
-                totals[margin] += 1
+        for margin in range(rows.shape[1]):
+            if rows[pair, margin] != ABSENT:
+                totals[rows[pair, margin]] += 1
         row = rows[pair, PAIR]
         if row != ABSENT:
             marked[row] += in_mwe[pair]
@@ -146,7 +146,8 @@ def draws(tokens: Tokens, words: Array) -> Array:
                 sentence += 1
             key = _sentence_key(tokens, sentence)
         own = key
-        for word in words[pair]:
+        for column in range(DEPENDENT + 1):
+            word = words[pair, column]
             own = mix(own, word - tokens.offsets[sentence] if word != NONE else NONE)
         drawn[pair] = own & 0x7FFFFFFFFFFFFFFF
     return drawn

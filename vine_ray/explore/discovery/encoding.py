@@ -62,6 +62,7 @@ class Tokens(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoded:
+    number: int  # greater for a later part
     tokens: Tokens
     lemmas: pa.Array
     forms: pa.Array  # as written
@@ -71,7 +72,7 @@ class Encoded:
     sentences: pa.Table
 
     @classmethod
-    def of(cls, batch: Batch) -> "Encoded":
+    def of(cls, batch: Batch, number: int) -> "Encoded":
         words = batch.words
         lemma, form = words["lemma"], words.written("form")
         tags = words["upos"].values.to_pylist()
@@ -92,12 +93,13 @@ class Encoded:
         )
         mwes = Mwes.from_table(words.table)
         marks = np.left_shift(1, owners(mwes.offsets) % 31).astype(np.int32)
-        sentences = words.table.select(["source", "line", "extra_lines"])
-        sentences = sentences.append_column("place", places(words.table))
+        ids = column_of(words.table, "sent_id")
+        sentences = words.table.select(["extra_lines"])
+        sentences = sentences.append_column("place", places(words.table) if ids.null_count else ids)
         # A slice would be pickled with all of the table that it was cut from.
         sentences = sentences.take(np.arange(len(sentences)))
         bags = bag_keys(tokens.lemma_keys[lemma.codes[mwes.words]], mwes.offsets)
-        return cls(tokens, lemma.values, form.values, mwes.words, marks, bags, sentences)
+        return cls(number, tokens, lemma.values, form.values, mwes.words, marks, bags, sentences)
 
     def __len__(self) -> int:
         return len(self.tokens.head)

@@ -94,7 +94,11 @@ class Combinations:
     def _span(self) -> Array:
         position, starts = self.sample.words["position"], self.sample.offsets[:-1]
         last = np.maximum.reduceat(position * self.inside, starts)
-        return last - np.minimum.reduceat(np.where(self.inside, position, last.max()), starts) + 1
+        return (
+            last
+            - np.minimum.reduceat(np.where(self.inside, position, last.max(initial=0)), starts)
+            + 1
+        )
 
     def share(self, flags: Array) -> Array:
         """For each pair, the mean over its occurrences."""

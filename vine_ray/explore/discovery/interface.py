@@ -66,7 +66,8 @@ def run(
     if isinstance(inputs, pa.Table):
         file = target and OneFile(target, [], {})
         chain, notices = annotator.chain() if annotator else Chain(), Notices()
-        parts = [encode(each, chain, notices) for each in Batch(adopt(inputs)).slices(PART_WORDS)]
+        slices = enumerate(Batch(adopt(inputs)).slices(PART_WORDS))
+        parts = [encode(batch, number, chain, notices) for number, batch in slices]
         table, words = candidates(lambda action: map(action, parts), known, options)
     else:
         corpus = _corpus(inputs, annotator, names or {}, target)

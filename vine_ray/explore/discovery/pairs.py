@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vine_ray.arrays import Array, inner_kernel, kernel
+from vine_ray.arrays import Array, kernel
 from vine_ray.explore.discovery.encoding import (
     ADJ,
     ADP,
@@ -41,6 +41,7 @@ class Pairs(NamedTuple):
     words: Array  # [pairs, 4], with NONE for a word that is absent
     keys: Array  # [pairs, 4]: of the pair, of each half in this pattern, and the pattern
     marker: Array  # of each word
+    identity: Array  # each word's lemma as a key, and then 0 for NONE
 
     @classmethod
     def of(cls, part: Encoded) -> "Pairs":
@@ -55,20 +56,15 @@ def relations(patterns: Array) -> Array:
     return patterns >> 1 & 0x7F
 
 
-@inner_kernel
-def identity(tokens: Tokens, word: int) -> int:
-    """A lemma's key. Reflexives share one, since *me* and *se* make the same expression."""
-    if word == NONE:
-        return 0
-    return 1 if tokens.relation[word] == REFLEXIVE else tokens.lemma_keys[tokens.lemma[word]]
-
-
 @kernel
-def _attached(tokens: Tokens) -> tuple[Array, Array]:
-    """Each word's satellite and marker."""
+def _attached(tokens: Tokens) -> tuple[Array, Array, Array]:
+    """Each word's satellite, marker and identity."""
     head, tag, relation = tokens.head, tokens.tag, tokens.relation
     satellite, marker = np.full(len(head), NONE, np.int32), np.full(len(head), NONE, np.int32)
+    identity = np.zeros(len(head) + 1, np.int64)
     for word in range(len(head)):
+        # Reflexives share a key, since *me souvenir* and *se souvenir* are one expression.
+        identity[word] = 1 if relation[word] == REFLEXIVE else tokens.lemma_keys[tokens.lemma[word]]
         above = head[word]
         if above == NONE:
             continue
@@ -80,14 +76,15 @@ def _attached(tokens: Tokens) -> tuple[Array, Array]:
                 satellite[above] = word
         elif tag[above] == ADP and relation[word] == MODIFIER and tag[word] != ADV:
             marker[word] = above  # schemes other than UD put the preposition on top
-    return satellite, marker
+    return satellite, marker, identity
 
 
 @kernel
-def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Array, Array, Array]:
+def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Array, ...]:
     head, tag, relation = tokens.head, tokens.tag, tokens.relation
-    satellite, marker = _attached(tokens)
-    words, keys = np.empty((2 * len(head), 4), np.int32), np.empty((2 * len(head), 4), np.int64)
+    satellite, marker, identity = _attached(tokens)
+    most = len(head) + np.count_nonzero(marker != NONE)
+    words, keys = np.empty((most, 4), np.int32), np.empty((most, 4), np.int64)
     count = 0
     for word in range(len(head)):
         above, link, mark = head[word], np.int64(relation[word]), marker[word]
@@ -110,12 +107,12 @@ def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Ar
         governs = mark != NONE and link == MODIFIER and tag[above] in (VERB, ADJ)
         if not (whole or governs):
             continue
-        own, head_key = satellite[above], identity(tokens, above)
+        own, head_key = satellite[above], identity[above]
         if own == word or link in (PARTICLE, CONJUNCT):
             own = NONE
         if own != NONE and relation[own] == PARTICLE:
             # The key of the two written as one word, as some languages do in some clauses.
-            joined, lemma = np.uint64(identity(tokens, own)), tokens.lemma[above]
+            joined, lemma = np.uint64(identity[own]), tokens.lemma[above]
             for at in range(lemma_offsets[lemma], lemma_offsets[lemma + 1]):
                 joined = (joined ^ np.uint64(lemma_bytes[at])) * np.uint64(FNV_PRIME)
             head_key = np.int64(joined)
@@ -127,10 +124,10 @@ def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Ar
             dependent = NONE if alone else word
             pattern = np.int64(tag[above]) << 8 | (PREPOSITION if alone else link) << 1
             pattern |= mark != NONE
-            slot = mix(mix(pattern, identity(tokens, mark)), identity(tokens, dependent))
+            slot = mix(mix(pattern, identity[mark]), identity[dependent])
             words[count, HEAD], words[count, SATELLITE] = above, own
             words[count, MARKER], words[count, DEPENDENT] = mark, dependent
             keys[count, PAIR], keys[count, HEAD_SLOT] = mix(slot, head_key), mix(head_key, pattern)
             keys[count, DEPENDENT_SLOT], keys[count, PATTERN] = slot, pattern
             count += 1
-    return words[:count], keys[:count], marker
+    return words[:count], keys[:count], marker, identity

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from vine_ray.explore.discovery.encoding import Encoded
@@ -29,6 +30,10 @@ class Corpus:
     def parses_text(self) -> bool:
         return isinstance(self.reader, DocumentReader)
 
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {source.key: position for position, source in enumerate(self.sources)}
+
     def parts(self, work: Part | Feed) -> Iterator[Part]:
         with reading(work.source.location):
             yield from self.reader.parts_of(work)
@@ -36,15 +41,16 @@ class Corpus:
     def encoded(self, part: Part, notices: Notices) -> Encoded:
         with reading(part.source.location):
             table = with_retries(lambda: self.reader.read(part))
-            return encode(Batch(table, part.index == 0), self.chain, notices)
+            number = self._positions[part.source.key] << 32 | part.index
+            return encode(Batch(table, part.index == 0), number, self.chain, notices)
 
 
-def encode(batch: Batch, chain: Chain, notices: Notices) -> Encoded:
+def encode(batch: Batch, number: int, chain: Chain, notices: Notices) -> Encoded:
     """Only what has no parse goes through the chain: a corpus keeps its own trees and MWEs."""
     if is_documents(batch.table) or (batch.words.head_ids < 0).all():
         batch = chain(batch.table, opens_file=batch.opens_file)
     notices(batch)
-    return Encoded.of(batch)
+    return Encoded.of(batch, number)
 
 
 # Gives a function's result for each part, in any order.

@@ -24,7 +24,7 @@ from vine_ray.explore.discovery.encoding import (
     Encoded,
     Tokens,
 )
-from vine_ray.explore.discovery.pairs import DEPENDENT, HEAD, MARKER, NONE, PAIR, Pairs, identity
+from vine_ray.explore.discovery.pairs import DEPENDENT, HEAD, MARKER, NONE, PAIR, Pairs
 from vine_ray.explore.discovery.passes import Pass
 from vine_ray.features.hashing import ABSENT, Index, mix
 
@@ -43,11 +43,13 @@ WORD = np.dtype(
         ("is_lemma", np.bool_),
     ]
 )
+_BYTES = np.dtype((np.void, WORD.itemsize))  # NumPy copies records field by field, which is slow
 
 
 class Surroundings(NamedTuple):
     row: Array  # which pair each occurrence is of
     draw: Array
+    part: Array
     frame: Array  # a key for what depends on its varying word, or 0 if nothing does
     modifiers: Array  # how many of these are not function words
     offsets: Array
@@ -57,22 +59,29 @@ class Surroundings(NamedTuple):
     def of(cls, part: Encoded, pairs: Pairs, chosen: Array, rows: Array) -> "Surroundings":
         words = pairs.words[chosen]
         room = np.empty(len(words) * _MOST_WORDS, WORD)
-        frame, modifiers, offsets = _surroundings(part.tokens, pairs.marker, words, room)
+        frame, modifiers, offsets = _surroundings(
+            part.tokens, pairs.marker, pairs.identity, words, room
+        )
         drawn = draws(part.tokens, words)
-        return cls(rows[chosen], drawn, frame, modifiers, offsets, room[: offsets[-1]].copy())
+        number, used = np.full(len(words), part.number), room[: offsets[-1]].view(_BYTES).copy()
+        return cls(rows[chosen], drawn, number, frame, modifiers, offsets, used.view(WORD))
 
     @classmethod
     def joined(cls, parts: list["Surroundings"]) -> "Surroundings":
-        """By pair, with a repeated sentence only once."""
-        row, draw, frame, modifiers, _, words = map(np.concatenate, zip(*parts, strict=True))
+        """By pair, with a repeated sentence only where it first occurs."""
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
-        order = np.lexsort((draw, row))
+        words = np.concatenate([part.words.view(_BYTES) for part in parts]).view(WORD)
+        joined = cls(*map(np.concatenate, [*zip(*parts, strict=True)][:-2]), offsets, words)
+        row, draw = joined.row, joined.draw
+        order = np.lexsort((joined.part, draw, row))
         new = (np.diff(draw[order], prepend=-1) != 0) | (np.diff(row[order], prepend=-1) != 0)
-        return cls(row, draw, frame, modifiers, offsets, words).take(order[new])
+        return joined.take(order[new])
 
     def take(self, chosen: Array) -> "Surroundings":
         items, offsets = select_groups(self.offsets, chosen)
-        return Surroundings(*(array[chosen] for array in self[:4]), offsets, self.words.take(items))
+        return Surroundings(
+            *(array[chosen] for array in self[:-2]), offsets, self.words.take(items)
+        )
 
 
 def sample(over_parts: Pass, counts: Counts) -> Surroundings:
@@ -121,7 +130,7 @@ def _add(
 
 @kernel
 def _surroundings(
-    tokens: Tokens, marker: Array, pairs: Array, out: Array
+    tokens: Tokens, marker: Array, identity: Array, pairs: Array, out: Array
 ) -> tuple[Array, Array, Array]:
     """The neighbours are what depends on the pair's words, and what its head depends on.
 
@@ -153,36 +162,36 @@ def _surroundings(
                 link = relation[near]
                 if near in (satellite, mark, dependent) or link in (IGNORED, CC, CONJUNCT):
                     continue
-                if mark != NONE and marker[near] == mark:
-                    continue
                 if anchor == varying:
-                    frame[pair] += mix(1, identity(tokens, near)) if link == FUNCTION else 1
+                    frame[pair] += mix(1, identity[near]) if link == FUNCTION else 1
                     modifiers[pair] += link not in (FUNCTION, CASE, FIXED)
-                own, path = marker[near], mix(kind + 1, identity(tokens, marker[near]))
+                own, path = marker[near], mix(kind + 1, identity[marker[near]])
                 if link == CLAUSE or (link == SUBJECT and tag[near] == PRON):
                     continue
-                if own != NONE and own != anchor:
+                if own != NONE and own != mark:
                     count = _add(tokens, own, path, OPEN, first, out, start, count)
                 if tag[near] > NUM or (tag[near] == ADP and link not in (CASE, FIXED)):
                     continue
-                if kind == HEAD and tag[near] == DET:  # it counts only after a fixed preposition
-                    if marker[top] == NONE:
+                if kind == HEAD and tag[near] == DET:
+                    # It is fixed only along with a preposition or a verb: no entry starts with it.
+                    before = marker[top] if marker[top] != NONE else head[top]
+                    if before == NONE or relation[top] == SUBJECT:
                         continue
-                    path = mix(path, identity(tokens, marker[top]))
-                path = mix(path, identity(tokens, near))
+                    path = mix(path, identity[before])
+                path = mix(path, identity[near])
                 count = _add(tokens, near, path, NEIGHBOUR, first, out, start, count)
                 below = child[near] if link != SUBJECT else NONE
                 for _ in range(4):
                     if below == NONE:
                         break
                     if relation[below] in (FUNCTION, FIXED):
-                        deeper = mix(path, identity(tokens, below))
+                        deeper = mix(path, identity[below])
                         count = _add(tokens, below, deeper, NEIGHBOUR, first, out, start, count)
                     below = sibling[below]
         above = head[top]
         joined = relation[top] < CASE and relation[top] not in (SUBJECT, CONJUNCT)
         if above != NONE and joined and tag[above] <= ADV:
-            path = mix(NONE, identity(tokens, above))
+            path = mix(NONE, identity[above])
             count = _add(tokens, above, path, NEIGHBOUR, first, out, start, count)
         offsets[pair + 1] = count
     return frame, modifiers, offsets

@@ -19,10 +19,6 @@ _CONTEXT = 8  # tokens on either side of an example's words
 
 
 class Use(NamedTuple):
-    """One occurrence. Of the copies of a sentence, the first in the corpus sorts first."""
-
-    source: str
-    line: int
     place: str
     example: str
     words: list[Word]
@@ -40,7 +36,8 @@ def put_in_words(
     """For the combinations in these `rows` of `keys`. A `frozen` head keeps its inflection."""
     index, fixed, shown = Index.of(keys[rows, PAIR]), grown.fixed, grown.shown(rows, EXAMPLES)
     draws = [grown.sample.draw[each].tolist() for each in shown]
-    wanted = Index.of(np.array([draw for each in draws for draw in each], np.int64))
+    every = np.concatenate([np.empty(0, np.int64), *shown])
+    wanted, in_part = grown.sample.draw[every], grown.sample.part[every]
 
     def read(part: Encoded) -> tuple[Array, dict[int, Use], Habits]:
         pairs = Pairs.of(part)
@@ -48,7 +45,8 @@ def put_in_words(
         chosen = np.flatnonzero(row != ABSENT)
         found = Surroundings.of(part, pairs, chosen, row)
         inside, whole = fixed.within(found)
-        uses, to_show = {}, np.flatnonzero(wanted.rows(found.draw) != ABSENT)
+        here = Index.of(wanted[in_part == part.number])
+        uses, to_show = {}, np.flatnonzero(here.rows(found.draw) != ABSENT)
         for at in to_show[np.unique(found.draw[to_show], return_index=True)[1]].tolist():
             own = slice(*found.offsets[at : at + 2])
             positions = sorted(set(found.words["position"][own][inside[own]].tolist()))
@@ -56,12 +54,12 @@ def put_in_words(
         return found.row[whole], uses, _habits(part)
 
     frequency, habits = np.zeros(len(keys), np.int64), Habits(np.empty(0, np.int64), 0)
-    first: dict[int, Use] = {}
+    by_draw: dict[int, Use] = {}
     for whole, uses, own in over_parts(read):
         np.add.at(frequency, whole, 1)
         habits = Habits(np.union1d(habits.verbs, own.verbs), habits.verb_last + own.verb_last)
-        first |= {draw: min(use, first.get(draw, use)) for draw, use in uses.items()}
-    examples = [[first[draw] for draw in each] for each in draws]
+        by_draw |= uses
+    examples = [[by_draw[draw] for draw in each] for each in draws]
     cited = citations([each[0].words for each in examples], frozen[rows], habits)
     return Wording(frequency[rows], examples, cited)
 
@@ -79,7 +77,8 @@ def _use(part: Encoded, head: int, positions: list[int]) -> Use:
     tokens = part.tokens
     sentence = int(np.searchsorted(tokens.offsets, head, "right")) - 1
     start, written = int(tokens.offsets[sentence]), part.written(sentence)
-    whole = {span[0]: (form, len(span)) for form, span in written if set(span) <= set(positions)}
+    own = set(positions)
+    whole = {span[0]: (form, len(span)) for form, span in written if own.issuperset(span)}
     words = []
     for position in positions:
         word, above = start + position, int(tokens.head[start + position]) - start
@@ -87,8 +86,7 @@ def _use(part: Encoded, head: int, positions: list[int]) -> Use:
         grammar = int(tokens.tag[word]), int(tokens.relation[word])
         governor = positions.index(above) if above in positions else -1
         words.append(Word(form, lemma, *grammar, governor, *whole.get(position, (form, 1))))
-    source, line, place = (part.sentences[n][sentence].as_py() for n in ("source", "line", "place"))
-    return Use(source or "", line or 0, place, _example(written, set(positions)), words)
+    return Use(part.sentences["place"][sentence].as_py(), _example(written, own), words)
 
 
 def _example(tokens: list[tuple[str, range]], positions: set[int]) -> str:
