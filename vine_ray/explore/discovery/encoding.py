@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, offsets_of, owners
-from vine_ray.explore.occurrences import places
+from vine_ray.explore.occurrences import multiword_tokens, places
 from vine_ray.features.hashing import SPREAD, hash_strings
 from vine_ray.run.stages import Batch
 from vine_ray.store.profile import RENAMED_RELATIONS
@@ -66,10 +66,11 @@ class Encoded:
     tokens: Tokens
     lemmas: pa.Array
     forms: pa.Array  # as written
+    places: pa.Array  # of sentences
+    multiword: tuple[Array, Array, pa.Array]  # such tokens' first words, sizes and text
     marked: Array  # the words of MWEs
     marks: Array  # for each of these, a bit that no nearby MWE has
     bags: Array  # a key for each MWE's lemmas
-    sentences: pa.Table
 
     @classmethod
     def of(cls, batch: Batch, number: int) -> "Encoded":
@@ -93,13 +94,12 @@ class Encoded:
         )
         mwes = Mwes.from_table(words.table)
         marks = np.left_shift(1, owners(mwes.offsets) % 31).astype(np.int32)
-        ids = column_of(words.table, "sent_id")
-        sentences = words.table.select(["extra_lines"])
-        sentences = sentences.append_column("place", places(words.table) if ids.null_count else ids)
-        # A slice would be pickled with all of the table that it was cut from.
-        sentences = sentences.take(np.arange(len(sentences)))
         bags = bag_keys(tokens.lemma_keys[lemma.codes[mwes.words]], mwes.offsets)
-        return cls(number, tokens, lemma.values, form.values, mwes.words, marks, bags, sentences)
+        ids = column_of(words.table, "sent_id")
+        # A copy, since a slice would be pickled with all that it was cut from.
+        named = pa.concat_arrays([places(words.table) if ids.null_count else ids])
+        strings = lemma.values, form.values, named, multiword_tokens(words.table)[:3]
+        return cls(number, tokens, *strings, mwes.words, marks, bags)
 
     def __len__(self) -> int:
         return len(self.tokens.head)
@@ -107,16 +107,14 @@ class Encoded:
     def written(self, sentence: int) -> list[tuple[str, range]]:
         """A sentence's tokens as they were typed, each with the positions of its words."""
         start, stop = self.tokens.offsets[sentence : sentence + 2].tolist()
-        forms = self.forms.take(self.tokens.form[start:stop]).to_pylist()
+        forms = self.forms.take(self.tokens.form[start:stop]).to_numpy(zero_copy_only=False)
         tokens = {word: (form, range(word, word + 1)) for word, form in enumerate(forms)}
-        for extra in column_of(self.sentences, "extra_lines")[sentence].as_py() or []:
-            ids, form = [*extra["line"].split("\t"), ""][:2]
-            first, _, last = ids.partition("-")
-            if first.isdecimal() and last.isdecimal() and 0 < int(first) <= int(last) <= len(forms):
-                span = range(int(first) - 1, int(last))
-                for word in span:
-                    tokens.pop(word, None)
-                tokens[span[0]] = form, span
+        first, size, text = self.multiword
+        for token in range(*np.searchsorted(first, [start, stop])):
+            span = range(first[token] - start, first[token] - start + size[token])
+            for word in span:
+                tokens.pop(word, None)
+            tokens[span[0]] = text[token].as_py(), span
         return [tokens[word] for word in sorted(tokens)]
 
 

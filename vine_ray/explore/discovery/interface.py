@@ -11,8 +11,10 @@ from vine_ray.errors import UserError
 from vine_ray.explore.discovery.encoding import bag_keys, keys_of
 from vine_ray.explore.discovery.finding import Options, candidates
 from vine_ray.explore.discovery.passes import Corpus, Driver, encode, in_this_process
+from vine_ray.explore.occurrences import READER
 from vine_ray.explore.spreadsheet import check_table_name, write_table
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
+from vine_ray.formats.mwe_rows import CHARACTERS
 from vine_ray.formats.parquet import adopt
 from vine_ray.run.annotator import Annotator, Notices
 from vine_ray.run.one_file import OneFile
@@ -21,6 +23,8 @@ from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
 from vine_ray.store.card import read_types
 from vine_ray.table.normal import normal_strings
+
+_UNUSED = ("xpos", "deps", "misc", "comments", *CHARACTERS)
 
 
 def discover(
@@ -88,12 +92,14 @@ def _corpus(
 ) -> Corpus:
     if annotator and annotator.takes_text:
         listing, reader, chain = annotator.open(inputs, names, out)
-        part_words = reader.part_words if isinstance(reader, DocumentReader) else PART_WORDS
-        return Corpus(listing.checked(), replace(reader, labels=True, part_words=part_words), chain)
-    listing, reader = open_inputs(inputs, DocumentReader(PART_WORDS, True, names), out, parse=False)
-    if isinstance(reader, DocumentReader):
+    else:
+        wanted, chain = DocumentReader(PART_WORDS, True, names), Chain()
+        listing, reader = open_inputs(inputs, wanted, out, parse=False)
+    if not isinstance(reader, DocumentReader):
+        return Corpus(listing.checked(), replace(READER, names=names, unused=_UNUSED), chain)
+    if not chain.stages:
         raise UserError("Plain text needs a --model that can parse it: see `vine-ray models`")
-    return Corpus(listing.checked(), reader, Chain())
+    return Corpus(listing.checked(), replace(reader, labels=True), chain)
 
 
 def _known(annotator: Annotator | None, lexicon: Place | None) -> Array:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from vine_ray.errors import UserError
 from vine_ray.explore.discovery.encoding import Encoded
 from vine_ray.formats.documents.reader import DocumentReader
 from vine_ray.formats.documents.table import is_documents
@@ -47,6 +48,8 @@ class Corpus:
 
 def encode(batch: Batch, number: int, chain: Chain, notices: Notices) -> Encoded:
     """Only what has no parse goes through the chain: a corpus keeps its own trees and MWEs."""
+    if "form" not in batch.table.column_names and not is_documents(batch.table):
+        raise UserError("it holds only MWEs, and not the sentences around them")
     if is_documents(batch.table) or (batch.words.head_ids < 0).all():
         batch = chain(batch.table, opens_file=batch.opens_file)
     notices(batch)

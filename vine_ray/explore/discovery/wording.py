@@ -86,7 +86,7 @@ def _use(part: Encoded, head: int, positions: list[int]) -> Use:
         grammar = int(tokens.tag[word]), int(tokens.relation[word])
         governor = positions.index(above) if above in positions else -1
         words.append(Word(form, lemma, *grammar, governor, *whole.get(position, (form, 1))))
-    return Use(part.sentences["place"][sentence].as_py(), _example(written, own), words)
+    return Use(part.places[sentence].as_py(), _example(written, own), words)
 
 
 def _example(tokens: list[tuple[str, range]], positions: set[int]) -> str:
