@@ -45,6 +45,7 @@ _RELATIONS_OF = {
     "reparandum vocative",
 }
 _RELATION = {name: code for code, names in _RELATIONS_OF.items() for name in names.split()}
+ANY_REFLEXIVE = 1  # one key for them all, since *me souvenir* and *se souvenir* are one expression
 
 
 class Tokens(NamedTuple):
@@ -123,8 +124,8 @@ def keys_of(strings: pa.Array) -> Array:
 
 
 def scrambled(keys: Array) -> Array:
-    """Keys that can be added up, to give one for a multiset."""
-    keys = keys.astype(np.int64) * SPREAD
+    """Keys that can be added up, to give one for a multiset. The low 32 bits are enough."""
+    keys = keys.astype(np.int32).astype(np.int64) * SPREAD
     return (keys ^ keys >> 29) * SPREAD
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from vine_ray.arrays import Array
 from vine_ray.errors import UserError
 from vine_ray.explore.discovery import ranking
 from vine_ray.explore.discovery.association import association
 from vine_ray.explore.discovery.counting import count_pairs
 from vine_ray.explore.discovery.encoding import ADV, CASE, RELATIONS, TAGS, VERB
 from vine_ray.explore.discovery.growth import Combinations
+from vine_ray.explore.discovery.known import Known
 from vine_ray.explore.discovery.pairs import PAIR, PATTERN, head_tags, relations
 from vine_ray.explore.discovery.passes import Pass
 from vine_ray.explore.discovery.surroundings import sample
@@ -47,7 +47,7 @@ class Options:
             )
 
 
-def candidates(over_parts: Pass, known_bags: Array, options: Options) -> tuple[pa.Table, int]:
+def candidates(over_parts: Pass, knowledge: Known, options: Options) -> tuple[pa.Table, int]:
     """The candidates, best first, and the corpus's size in words."""
     counts = count_pairs(over_parts, options.min_frequency)
     if counts.min_frequency > options.min_frequency:
@@ -65,7 +65,9 @@ def candidates(over_parts: Pass, known_bags: Array, options: Options) -> tuple[p
 
     grown, patterns = Combinations(sample(over_parts, counts)), counts.keys[:, PATTERN]
     variation = grown.variation(relations(patterns) == CASE)
-    known = (counts.marked > 0) | grown.among(np.append(known_bags, counts.marked_bags))
+    known = (counts.marked > 0) | grown.among(
+        np.append(knowledge.bags(over_parts), counts.marked_bags)
+    )
     measures = {
         "frequency": counts.counts[:, PAIR] * variation.whole,  # an estimate, until the last pass
         "score": ranking.score(counts, variation),

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vine_ray.arrays import Array, group_offsets, owners
+from vine_ray.arrays import Array, group_offsets
 from vine_ray.explore.discovery.encoding import ADV, DET, NOUN, VERB, scrambled
 from vine_ray.explore.discovery.pairs import DEPENDENT, HEAD, SATELLITE
 from vine_ray.explore.discovery.surroundings import NEIGHBOUR, Surroundings
-from vine_ray.features.hashing import ABSENT, Index
+from vine_ray.features.hashing import ABSENT, SPREAD, Index
 
 FIXED_SHARE = 0.7
 _LEAST_EVIDENCE = 4  # different sentences
@@ -71,8 +71,6 @@ class Combinations:
         self.inside, self._whole = self.fixed.within(sample)
         self.sizes = np.bincount(sample.row)
         self._starts = group_offsets(sample.row, len(self.sizes))[:-1]
-        self._lemma = scrambled(sample.words["lemma"])
-        self._bag = self._sum(self._lemma, self.inside)
 
     def _sum(self, values: Array, chosen: Array) -> Array:
         """For each occurrence, over its chosen words."""
@@ -83,7 +81,7 @@ class Combinations:
 
     def _alike(self, values: Array) -> Array:
         """For each occurrence, how many of its pair's have the same value."""
-        keys = scrambled(values) + self.sample.row
+        keys = values.astype(np.int64) * SPREAD + self.sample.row
         _, place, counts = np.unique(keys, return_inverse=True, return_counts=True)
         return counts[place]
 
@@ -136,21 +134,29 @@ class Combinations:
         inflected = self._sum(1 + (words["tag"] != VERB), as_lemma & ~words["is_lemma"])
         return np.lexsort((self._span, inflected, -usual, ~self._whole, row))[self._starts]
 
-    @property
+    @cached_property
     def bags(self) -> Array:
         """A key for each combination's lemmas, but for its determiners."""
-        return self._sum(self._lemma, self.inside & (self.sample.words["tag"] != DET))[self.cited]
+        words = self.sample.words
+        return self._sum(scrambled(words["lemma"]), self.inside & (words["tag"] != DET))[self.cited]
 
     def among(self, bags: Array) -> Array:
-        """Whether each combination is one of these, or often differs from one by a single word."""
-        index, sample = Index.of(bags), self.sample
-        own = self._sum(self._lemma, sample.words["kind"] <= DEPENDENT)
-        occurrence, added = owners(sample.offsets), sample.words["kind"] >= NEIGHBOUR
-        change = np.where(self.inside, -self._lemma, self._lemma)
-        near = index.rows(self._bag[occurrence] + change) != ABSENT
-        near |= index.rows(own[occurrence] + self._lemma) != ABSENT
-        near = (self._count(near & added) > 0) | (index.rows(own) != ABSENT)
-        same = (index.rows(self._bag) != ABSENT) & self._whole
+        """Whether each combination is one of these, by its lemmas or as a dictionary spells it."""
+        if not len(bags):
+            return np.zeros(len(self.sizes), bool)
+        index, words = Index.of(bags), self.sample.words
+        cited = np.where(words["tag"] == VERB, words["lemma"], words["form"])
+        spellings = words["lemma"], cited, words["form"]
+        return np.any([self._among(index, scrambled(keys)) for keys in spellings], axis=0)
+
+    def _among(self, index: Index, keys: Array) -> Array:
+        """It is enough that the pair, bare or grown, often differs from one by a single word."""
+        added, sizes = self.sample.words["kind"] >= NEIGHBOUR, np.diff(self.sample.offsets)
+        bare, grown = self._sum(keys, ~added), self._sum(keys, self.inside)
+        near = index.rows(grown.repeat(sizes) + np.where(self.inside, -keys, keys)) != ABSENT
+        near |= index.rows(bare.repeat(sizes) + keys) != ABSENT
+        near = (self._count(near & added) > 0) | (index.rows(bare) != ABSENT)
+        same = (index.rows(grown) != ABSENT) & self._whole
         return (self.share(near) >= _KNOWN_SHARE) | (self.share(same) > 0)
 
     def shown(self, rows: Array, count: int) -> list[Array]:

@@ -6,23 +6,22 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from vine_ray.arrays import Array, offsets_of
 from vine_ray.errors import UserError
-from vine_ray.explore.discovery.encoding import bag_keys, keys_of
 from vine_ray.explore.discovery.finding import Options, candidates
+from vine_ray.explore.discovery.known import Known
 from vine_ray.explore.discovery.passes import Corpus, Driver, encode, in_this_process
 from vine_ray.explore.occurrences import READER
 from vine_ray.explore.spreadsheet import check_table_name, write_table
 from vine_ray.formats.documents.reader import DocumentReader, open_inputs
 from vine_ray.formats.mwe_rows import CHARACTERS
 from vine_ray.formats.parquet import adopt
+from vine_ray.lexicon.word_lists import read_word_list
 from vine_ray.run.annotator import Annotator, Notices
 from vine_ray.run.one_file import OneFile
 from vine_ray.run.stages import PART_WORDS, Batch, Chain
 from vine_ray.storage.listing import Place
 from vine_ray.storage.locations import Location
-from vine_ray.store.card import read_types
-from vine_ray.table.normal import normal_strings
+from vine_ray.store.knowledge import known_expressions
 
 _UNUSED = ("xpos", "deps", "misc", "comments", *CHARACTERS)
 
@@ -102,10 +101,10 @@ def _corpus(
     return Corpus(listing.checked(), replace(reader, labels=True), chain)
 
 
-def _known(annotator: Annotator | None, lexicon: Place | None) -> Array:
-    """A key for the lemmas of each expression of the model and of the list."""
-    entries = []
+def _known(annotator: Annotator | None, lexicon: Place | None) -> Known:
+    lemmas, categories, language = [], [], ""
     if annotator:
-        entries += [lemmas for _, lemmas, _ in read_types(annotator.folder, annotator.card)]
-    lemmas = pa.array([lemma for entry in entries for lemma in entry], pa.string())
-    return bag_keys(keys_of(normal_strings(lemmas)), offsets_of([*map(len, entries)]))
+        lemmas = known_expressions(annotator.folder, annotator.card)["lemmas"].to_pylist()
+        categories, language = list(annotator.card.categories), annotator.card.language
+    entries = read_word_list(Location.of(lexicon), categories, language) if lexicon else []
+    return Known(lemmas, entries)

@@ -14,6 +14,7 @@ from vine_ray.explore.discovery.encoding import (
     ADJ,
     ADP,
     ADV,
+    ANY_REFLEXIVE,
     CASE,
     CC,
     CONJUNCT,
@@ -63,8 +64,8 @@ def _attached(tokens: Tokens) -> tuple[Array, Array, Array]:
     satellite, marker = np.full(len(head), NONE, np.int32), np.full(len(head), NONE, np.int32)
     identity = np.zeros(len(head) + 1, np.int64)
     for word in range(len(head)):
-        # Reflexives share a key, since *me souvenir* and *se souvenir* are one expression.
-        identity[word] = 1 if relation[word] == REFLEXIVE else tokens.lemma_keys[tokens.lemma[word]]
+        key = tokens.lemma_keys[tokens.lemma[word]]
+        identity[word] = ANY_REFLEXIVE if relation[word] == REFLEXIVE else key
         above = head[word]
         if above == NONE:
             continue
@@ -117,7 +118,7 @@ def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Ar
                 joined = (joined ^ np.uint64(lemma_bytes[at])) * np.uint64(FNV_PRIME)
             head_key = np.int64(joined)
         elif own != NONE:
-            head_key = mix(head_key, 1)
+            head_key = mix(head_key, ANY_REFLEXIVE)
         if link in (CASE, FIXED):
             mark = NONE
         for alone in range(1 - whole, 1 + governs):

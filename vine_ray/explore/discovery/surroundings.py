@@ -10,6 +10,7 @@ from vine_ray.explore.discovery.counting import Counts, draws
 from vine_ray.explore.discovery.encoding import (
     ADP,
     ADV,
+    ANY_REFLEXIVE,
     CASE,
     CC,
     CLAUSE,
@@ -20,6 +21,7 @@ from vine_ray.explore.discovery.encoding import (
     IGNORED,
     NUM,
     PRON,
+    REFLEXIVE,
     SUBJECT,
     Encoded,
     Tokens,
@@ -34,7 +36,7 @@ _MOST_WORDS = 32  # around one occurrence
 NEIGHBOUR, OPEN = 4, 5  # OPEN is a preposition, whatever its noun
 WORD = np.dtype(
     [
-        ("lemma", np.int64),
+        ("lemma", np.int32),
         ("path", np.int32),  # the same for the same lemma in the same place in the tree
         ("form", np.int32),
         ("position", np.int16),  # in its sentence
@@ -125,6 +127,8 @@ def _add(
     entry = out[count]
     entry.lemma, entry.path, entry.form, entry.position = lemma, path, form, word - first
     entry.kind, entry.tag, entry.is_lemma = kind, tokens.tag[word], lemma == form
+    if tokens.relation[word] == REFLEXIVE:
+        entry.form = ANY_REFLEXIVE
     return count + 1
 
 
