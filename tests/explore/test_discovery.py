@@ -152,7 +152,9 @@ def test_what_the_input_marks_is_left_out(tmp_path):
     assert {idiom for idiom in IDIOMS if rows[idiom]["known"]} == marked
 
 
-def test_what_a_model_or_a_list_knows_is_left_out(corpus, model, tmp_path):
+def test_what_a_model_or_a_list_knows_is_left_out(model, tmp_path):
+    english = sentence(*(f"{word} {word} X 0 root" for word in "and that with is was it".split()))
+    corpus = written(tmp_path, [*SENTENCES, *[english] * 20])  # so *something* is a placeholder
     assert IDIOMS - set(found(corpus, model=model)) == {"spill the beans", "give up"}
     mine = tmp_path / "mine.tsv"
     mine.write_text("Take advantage\nspill the beans\ntake something into account\n")
@@ -192,6 +194,12 @@ def test_citation_forms_follow_the_corpus(tmp_path):
     assert {"zur Schau stellen", "aufgeben"} <= set(rows)
     assert rows["zur Schau stellen"]["lemmas"] == ["zu", "der", "Schau", "stellen"]
     assert rows["zur Schau stellen"]["examples"][0].endswith("[stellt] [zur] [Schau]")
+
+
+def test_a_preposition_of_two_words_keeps_its_order(tmp_path):
+    words = "such such ADJ 3 case", "as as ADP 1 fixed"
+    corpus = written(tmp_path, [sentence(*words, f"{p} {p} NOUN 0 root") for p in PEOPLE[:8]])
+    assert list(found(corpus)) == ["such as"]
 
 
 def test_a_scheme_that_puts_the_preposition_on_top(tmp_path):

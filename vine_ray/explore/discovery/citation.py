@@ -66,8 +66,9 @@ def _citation(
         last = at + word.token_words
         if last > at + 1 and all(each.tag not in (VERB, AUX) for each in words[at:last]):
             text[at:last] = _cased(word.token, word.lemma), *[""] * (word.token_words - 1)
-    # A preposition whose noun is free: *take care of*.
-    open_slots = [at for at, word in enumerate(words) if word.head < 0 and word.relation == CASE]
+    # A preposition whose noun is free goes last, with all its words: *take care of*, *such as*.
+    free = {at for at, word in enumerate(words) if word.head < 0 and word.relation == CASE}
+    open_slots = {at for at, word in enumerate(words) if at in free or word.head in free}
     order.sort(key=open_slots.__contains__)
     top = next((at for at in order if words[at].head < 0), 0)
     below = [at for at, word in enumerate(words) if word.head == top]
