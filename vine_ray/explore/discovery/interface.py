@@ -107,4 +107,4 @@ def _known(annotator: Annotator | None, lexicon: Place | None) -> Known:
         lemmas = known_expressions(annotator.folder, annotator.card)["lemmas"].to_pylist()
         categories, language = list(annotator.card.categories), annotator.card.language
     entries = read_word_list(Location.of(lexicon), categories, language) if lexicon else []
-    return Known(lemmas, entries)
+    return Known(lemmas, entries, language)

@@ -22,12 +22,13 @@ _COMMON_WORDS = 200
 class Known:
     lemmas: Sequence[list[str]] = ()  # of the model's expressions
     entries: Sequence[Entry] = ()
+    language: str = ""  # the model's
 
     def bags(self, over_parts: Pass) -> Array:
         """The corpus says in which language the list's placeholders and reflexives are."""
         if not (self.lemmas or self.entries):
             return np.empty(0, np.int64)
-        conventions = Conventions.fitting(max(over_parts(_common_words))[-1])
+        conventions = Conventions.fitting(max(over_parts(_common_words))[-1], self.language)
         spellings = [*self.lemmas, *(entry.text.split() for entry in self.entries)]
         spellings += [
             [word.form if word.key == REFLEXIVE_KEY else word.key for word in pattern.words]
