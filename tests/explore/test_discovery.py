@@ -202,6 +202,14 @@ def test_a_preposition_of_two_words_keeps_its_order(tmp_path):
     assert list(found(corpus)) == ["such as"]
 
 
+def test_a_particle_stays_apart_where_verbs_come_first(tmp_path):
+    apart = "set set VERB 0 root", "up up ADP 1 compound:prt", "plans plan NOUN 1 obj"
+    other = "upset upset VERB 0 root", "plans plan NOUN 1 obj"
+    rows = found(written(tmp_path, [sentence(*apart)] * 5 + [sentence(*other)] * 6))
+    frequencies = {expression: row["frequency"] for expression, row in rows.items()}
+    assert frequencies == {"set up": 5, "set up plans": 5, "upset plans": 6}
+
+
 def test_a_scheme_that_puts_the_preposition_on_top(tmp_path):
     words = "keeps keep VERB 0 ROOT", "at at ADP 2 prep", "bay bay NOUN 3 pobj"
     corpus = written(tmp_path, [sentence(f"{p} {p} NOUN 2 nsubj", *words) for p in PEOPLE[:8]])

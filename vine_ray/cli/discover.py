@@ -38,7 +38,8 @@ def discover(
 ) -> None:
     """Rank a corpus's word combinations that no model or list knows."""
     from vine_ray.cluster.discovering import here_or_on_ray
-    from vine_ray.explore.discovery.interface import Options, run
+    from vine_ray.explore.discovery.finding import Options
+    from vine_ray.explore.discovery.interface import run
     from vine_ray.storage.locations import Location
 
     table, words = run(

@@ -57,7 +57,8 @@ def count_pairs(over_parts: Pass, min_frequency: int, most: int = MOST_PAIRS) ->
 def _sieved(parts: Iterable[Array], least: int, most: int) -> tuple[Array, int]:
     """The keys of every pair that occurs `least` times or more, and of a few others."""
     cells, held = np.zeros(_CELLS, np.uint16), np.empty((0, 4), np.int64)
-    index, waiting, size = Index.of(held[:, PAIR]), [], 0
+    index, size = Index.of(held[:, PAIR]), 0
+    waiting: list[Array] = []
 
     def merge() -> Array:
         nonlocal least
