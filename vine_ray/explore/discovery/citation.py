@@ -1,11 +1,7 @@
-"""A combination as a dictionary would write it, from one occurrence and the corpus's habits."""
+"""A combination as a dictionary would write it, from one of its occurrences."""
 
 from typing import NamedTuple
 
-import numpy as np
-import pyarrow as pa
-
-from vine_ray.arrays import Array
 from vine_ray.explore.discovery.encoding import (
     AUX,
     CASE,
@@ -16,9 +12,9 @@ from vine_ray.explore.discovery.encoding import (
     REFLEXIVE,
     SUBJECT,
     VERB,
-    keys_of,
 )
 from vine_ray.table.normal import normal
+from vine_ray.table.words import BLANK
 
 
 class Word(NamedTuple):
@@ -31,36 +27,9 @@ class Word(NamedTuple):
     token_words: int
 
 
-class Habits(NamedTuple):
-    verbs: Array  # the keys of their lemmas
-    verb_last: int  # how many more objects come before an uninflected verb than after it
-
-
-def citations(
-    occurrences: list[list[Word]], frozen: Array, habits: Habits
-) -> list[tuple[str, list[Word]]]:
-    """Each one's citation form, and its words in that order."""
-    as_one = pa.array([_as_one_word(words) for words in occurrences], pa.string())
-    joined = np.isin(keys_of(as_one), habits.verbs)
-    return [
-        _citation(words, keeps_form, joins, habits.verb_last > 0)
-        for words, keeps_form, joins in zip(occurrences, frozen, joined, strict=True)
-    ]
-
-
-def _particle(words: list[Word]) -> int:
-    return next((at for at, w in enumerate(words) if w.relation == PARTICLE and w.head >= 0), -1)
-
-
-def _as_one_word(words: list[Word]) -> str:
-    at = _particle(words)
-    return words[at].lemma + words[words[at].head].lemma if at >= 0 else ""
-
-
-def _citation(
-    words: list[Word], frozen: bool, joins: bool, verb_last: bool
-) -> tuple[str, list[Word]]:
-    """A verb becomes its lemma and goes where an infinitive would, unless it has a subject."""
+def citation(words: list[Word], frozen: bool, verb_last: bool) -> tuple[str, list[Word]]:
+    """A verb becomes its lemma and goes where an infinitive would, unless it has a subject or is
+    `frozen`. Also gives the words in the order of the citation."""
     order, text = list(range(len(words))), [_cased(word.form, word.lemma) for word in words]
     for at, word in enumerate(words):
         last = at + word.token_words
@@ -85,13 +54,16 @@ def _citation(
             order.sort(key=lambda at: (at in open_slots, at == verb, at not in bare))
         elif fronted := [at for at in below if words[at].relation == OBJECT and at < verb]:
             order.sort(key=lambda at: (at in open_slots, fronted[0] in (at, words[at].head)))
-    if joins and verbs == [words[particle := _particle(words)].head]:
-        text[verbs[0]], text[particle] = _as_one_word(words), ""
+        particles = [at for at in below if words[at].relation == PARTICLE]
+        if particles and verb_last and verb == top:
+            text[verb], text[particles[0]] = text[particles[0]] + text[verb], ""
     return _joined([text[at] for at in order]), [words[at] for at in order]
 
 
 def _cased(form: str, lemma: str) -> str:
     """Without the capitals of a heading or of a sentence's start."""
+    if form in BLANK:
+        return lemma
     if lemma.islower():
         return form.lower()
     return form.capitalize() if form.isupper() and not lemma.isupper() else form

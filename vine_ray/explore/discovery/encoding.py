@@ -22,14 +22,14 @@ TAGS = "VERB NOUN ADJ ADV ADP PRON DET AUX PART SCONJ CCONJ INTJ NUM PROPN X SYM
 VERB, NOUN, ADJ, ADV, ADP, PRON, DET, AUX = range(8)
 PART, NUM, OTHER = map(TAGS.index, ("PART", "NUM", "X"))
 
-# What a word is to its head. A relation that UD does not have is MODIFIER.
+# What a word is to its head. Any relation that is not listed, in UD or TIGER, is MODIFIER.
 RELATIONS = "modifier subject object compound conj fixed particle reflexive expletive".split()
 RELATIONS += ["complement", "preposition", "case", "cc", "function", "clause", "ignored"]
 MODIFIER, SUBJECT, OBJECT, COMPOUND, CONJUNCT, FIXED, PARTICLE, REFLEXIVE, EXPLETIVE = range(9)
 COMPLEMENT, PREPOSITION, CASE, CC, FUNCTION, CLAUSE, IGNORED = range(9, 16)
 _RELATIONS_OF = {
-    SUBJECT: "nsubj",
-    OBJECT: "obj iobj nsubj:pass",
+    SUBJECT: "nsubj sb",
+    OBJECT: "obj iobj nsubj:pass oa",
     COMPOUND: "compound",
     CONJUNCT: "conj",
     FIXED: "fixed",
@@ -72,6 +72,7 @@ class Encoded:
     marked: Array  # the words of MWEs
     marks: Array  # for each of these, a bit that no nearby MWE has
     bags: Array  # a key for each MWE's lemmas
+    verb_last: bool = False  # in the whole corpus: see `passes.with_word_order`
 
     @classmethod
     def of(cls, batch: Batch, number: int) -> "Encoded":

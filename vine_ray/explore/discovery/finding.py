@@ -10,12 +10,13 @@ import pyarrow as pa
 from vine_ray.errors import UserError
 from vine_ray.explore.discovery import ranking
 from vine_ray.explore.discovery.association import association
+from vine_ray.explore.discovery.citation import citation
 from vine_ray.explore.discovery.counting import count_pairs
 from vine_ray.explore.discovery.encoding import ADV, CASE, RELATIONS, TAGS, VERB
 from vine_ray.explore.discovery.growth import Combinations
 from vine_ray.explore.discovery.known import Known
 from vine_ray.explore.discovery.pairs import PAIR, PATTERN, head_tags, relations
-from vine_ray.explore.discovery.passes import Pass
+from vine_ray.explore.discovery.passes import Pass, with_word_order
 from vine_ray.explore.discovery.surroundings import sample
 from vine_ray.explore.discovery.wording import put_in_words
 from vine_ray.table.schema import STRINGS
@@ -49,6 +50,7 @@ class Options:
 
 def candidates(over_parts: Pass, knowledge: Known, options: Options) -> tuple[pa.Table, int]:
     """The candidates, best first, and the corpus's size in words."""
+    over_parts, verb_last = with_word_order(over_parts)
     counts = count_pairs(over_parts, options.min_frequency)
     if counts.min_frequency > options.min_frequency:
         _LOG.warning(
@@ -82,7 +84,11 @@ def candidates(over_parts: Pass, knowledge: Known, options: Options) -> tuple[pa
 
     frozen = (variation.same_head >= _FROZEN_SHARE) & (variation.sentences >= _FROZEN_SENTENCES)
     frozen &= head_tags(patterns) == VERB
-    frequency, uses, cited = put_in_words(over_parts, counts.keys, grown, rows, frozen)
+    frequency, uses = put_in_words(over_parts, counts.keys, grown, rows)
+    cited = [
+        citation(each[0].words, frozen[row], verb_last)
+        for row, each in zip(rows, uses, strict=True)
+    ]
     columns = {
         "expression": pa.array([expression for expression, _ in cited], pa.string()),
         "lemmas": pa.array([[word.lemma for word in words] for _, words in cited], STRINGS),

@@ -46,7 +46,7 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, part: Encoded) -> "Pairs":
-        return cls(*_pairs(part.tokens, *string_buffers(part.lemmas)))
+        return cls(*_pairs(part.tokens, part.verb_last, *string_buffers(part.lemmas)))
 
 
 def head_tags(patterns: Array) -> Array:
@@ -81,7 +81,9 @@ def _attached(tokens: Tokens) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Array, ...]:
+def _pairs(
+    tokens: Tokens, verb_last: bool, lemma_offsets: Array, lemma_bytes: Array
+) -> tuple[Array, ...]:
     head, tag, relation = tokens.head, tokens.tag, tokens.relation
     satellite, marker, identity = _attached(tokens)
     most = len(head) + np.count_nonzero(marker != NONE)
@@ -111,14 +113,14 @@ def _pairs(tokens: Tokens, lemma_offsets: Array, lemma_bytes: Array) -> tuple[Ar
         own, head_key = satellite[above], identity[above]
         if own == word or link in (PARTICLE, CONJUNCT):
             own = NONE
-        if own != NONE and relation[own] == PARTICLE:
-            # The key of the two written as one word, as some languages do in some clauses.
+        if own != NONE and relation[own] == PARTICLE and verb_last:
+            # The key of the two written as one word, as they are when the verb comes last.
             joined, lemma = np.uint64(identity[own]), tokens.lemma[above]
             for at in range(lemma_offsets[lemma], lemma_offsets[lemma + 1]):
                 joined = (joined ^ np.uint64(lemma_bytes[at])) * np.uint64(FNV_PRIME)
             head_key = np.int64(joined)
         elif own != NONE:
-            head_key = mix(head_key, ANY_REFLEXIVE)
+            head_key = mix(head_key, identity[own])
         if link in (CASE, FIXED):
             mark = NONE
         for alone in range(1 - whole, 1 + governs):

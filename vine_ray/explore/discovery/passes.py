@@ -4,12 +4,14 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from vine_ray.errors import UserError
-from vine_ray.explore.discovery.encoding import Encoded
+from vine_ray.explore.discovery.encoding import OBJECT, Encoded
 from vine_ray.formats.documents.reader import DocumentReader
 from vine_ray.formats.documents.table import is_documents
 from vine_ray.formats.parts import Feed, Part, Reader
@@ -76,3 +78,24 @@ def in_this_process(corpus: Corpus, workers: int | None = None) -> Iterator[Pass
             return streamed(action, (pickle.load(file) for _ in range(count)), threads)
 
         yield over_parts
+
+
+def with_word_order(over_parts: Pass) -> tuple[Pass, bool]:
+    """Whether objects mostly come before an uninflected verb, and passes whose parts say so.
+
+    If they do, *gab … auf* is the verb *aufgeben*. If not, *set up* is not *upset*.
+    """
+    verb_last = sum(over_parts(_objects_before_less_after)) > 0
+
+    def knowing(action: Callable[[Encoded], Any]) -> Iterable[Any]:
+        return over_parts(lambda part: action(replace(part, verb_last=verb_last)))
+
+    return knowing, verb_last
+
+
+def _objects_before_less_after(part: Encoded) -> int:
+    tokens = part.tokens
+    objects = np.flatnonzero(tokens.relation == OBJECT)
+    verb = tokens.head[objects]
+    uninflected = tokens.lemma_keys[tokens.lemma[verb]] == tokens.form_keys[tokens.form[verb]]
+    return int(np.sign(verb - objects)[uninflected].sum())

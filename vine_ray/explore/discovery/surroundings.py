@@ -73,7 +73,8 @@ class Surroundings(NamedTuple):
         """By pair, with a repeated sentence only where it first occurs."""
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
         words = np.concatenate([part.words.view(_BYTES) for part in parts]).view(WORD)
-        joined = cls(*map(np.concatenate, [*zip(*parts, strict=True)][:-2]), offsets, words)
+        columns = map(np.concatenate, [*zip(*parts, strict=True)][:-2])
+        joined = cls._make([*columns, offsets, words])
         row, draw = joined.row, joined.draw
         order = np.lexsort((joined.part, draw, row))
         new = (np.diff(draw[order], prepend=-1) != 0) | (np.diff(row[order], prepend=-1) != 0)
@@ -81,8 +82,8 @@ class Surroundings(NamedTuple):
 
     def take(self, chosen: Array) -> "Surroundings":
         items, offsets = select_groups(self.offsets, chosen)
-        return Surroundings(
-            *(array[chosen] for array in self[:-2]), offsets, self.words.take(items)
+        return self._make(
+            [*(array[chosen] for array in self[:-2]), offsets, self.words.take(items)]
         )
 
 

@@ -1,12 +1,12 @@
-"""The last pass: how often each combination occurs whole, how it is cited, and its examples."""
+"""The last pass: how often each combination occurs whole, and its examples."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from vine_ray.arrays import Array
-from vine_ray.explore.discovery.citation import Habits, Word, citations
-from vine_ray.explore.discovery.encoding import OBJECT, VERB, Encoded
+from vine_ray.explore.discovery.citation import Word
+from vine_ray.explore.discovery.encoding import Encoded
 from vine_ray.explore.discovery.growth import Combinations
 from vine_ray.explore.discovery.pairs import HEAD, PAIR, Pairs
 from vine_ray.explore.discovery.passes import Pass
@@ -27,19 +27,16 @@ class Use(NamedTuple):
 class Wording(NamedTuple):
     frequency: Array
     uses: list[list[Use]]
-    cited: list[tuple[str, list[Word]]]
 
 
-def put_in_words(
-    over_parts: Pass, keys: Array, grown: Combinations, rows: Array, frozen: Array
-) -> Wording:
-    """For the combinations in these `rows` of `keys`. A `frozen` head keeps its inflection."""
+def put_in_words(over_parts: Pass, keys: Array, grown: Combinations, rows: Array) -> Wording:
+    """For the combinations in these `rows` of `keys`."""
     index, fixed, shown = Index.of(keys[rows, PAIR]), grown.fixed, grown.shown(rows, EXAMPLES)
     draws = [grown.sample.draw[each].tolist() for each in shown]
     every = np.concatenate([np.empty(0, np.int64), *shown])
     wanted, in_part = grown.sample.draw[every], grown.sample.part[every]
 
-    def read(part: Encoded) -> tuple[Array, dict[int, Use], Habits]:
+    def read(part: Encoded) -> tuple[Array, dict[int, Use]]:
         pairs = Pairs.of(part)
         row = np.append(rows, ABSENT)[index.rows(pairs.keys[:, PAIR])]
         chosen = np.flatnonzero(row != ABSENT)
@@ -51,26 +48,14 @@ def put_in_words(
             own = slice(*found.offsets[at : at + 2])
             positions = sorted(set(found.words["position"][own][inside[own]].tolist()))
             uses[int(found.draw[at])] = _use(part, pairs.words[chosen[at], HEAD], positions)
-        return found.row[whole], uses, _habits(part)
+        return found.row[whole], uses
 
-    frequency, habits = np.zeros(len(keys), np.int64), Habits(np.empty(0, np.int64), 0)
+    frequency = np.zeros(len(keys), np.int64)
     by_draw: dict[int, Use] = {}
-    for whole, uses, own in over_parts(read):
+    for whole, uses in over_parts(read):
         np.add.at(frequency, whole, 1)
-        habits = Habits(np.union1d(habits.verbs, own.verbs), habits.verb_last + own.verb_last)
         by_draw |= uses
-    examples = [[by_draw[draw] for draw in each] for each in draws]
-    cited = citations([each[0].words for each in examples], frozen[rows], habits)
-    return Wording(frequency[rows], examples, cited)
-
-
-def _habits(part: Encoded) -> Habits:
-    tokens = part.tokens
-    objects = np.flatnonzero(tokens.relation == OBJECT)
-    verb = tokens.head[objects]
-    uninflected = tokens.lemma_keys[tokens.lemma[verb]] == tokens.form_keys[tokens.form[verb]]
-    verbs = np.flatnonzero(np.bincount(tokens.lemma[tokens.tag == VERB]))
-    return Habits(tokens.lemma_keys[verbs], int(np.sign(verb - objects)[uninflected].sum()))
+    return Wording(frequency[rows], [[by_draw[draw] for draw in each] for each in draws])
 
 
 def _use(part: Encoded, head: int, positions: list[int]) -> Use:
