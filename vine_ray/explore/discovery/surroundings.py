@@ -82,9 +82,8 @@ class Surroundings(NamedTuple):
 
     def take(self, chosen: Array) -> "Surroundings":
         items, offsets = select_groups(self.offsets, chosen)
-        return self._make(
-            [*(array[chosen] for array in self[:-2]), offsets, self.words.take(items)]
-        )
+        columns = [array[chosen] for array in self[:-2]]
+        return Surroundings._make([*columns, offsets, self.words.take(items)])
 
 
 def sample(over_parts: Pass, counts: Counts) -> Surroundings:
