@@ -190,7 +190,11 @@ def test_citation_forms_follow_the_corpus(tmp_path):
             sentence(f"{subject} 2 obj", "aufgeben aufgeben VERB 0 root"),
         ]
 
-    rows = found(written(tmp_path, [each for name in PEOPLE[:8] for each in both_ways(name)]))
+    german = sentence(*(f"{word} {word} X 0 root" for word in "und ist nicht".split()))
+    corpus = written(tmp_path, [german, *(each for name in PEOPLE[:8] for each in both_ways(name))])
+    (mine := tmp_path / "mine.txt").write_text("etw. aufgeben\netwas zur Schau stellen\n")
+    assert not found(corpus, lexicon=mine)
+    rows = found(corpus)
     assert {"zur Schau stellen", "aufgeben"} <= set(rows)
     assert rows["zur Schau stellen"]["lemmas"] == ["zu", "der", "Schau", "stellen"]
     assert rows["zur Schau stellen"]["examples"][0].endswith("[stellt] [zur] [Schau]")

@@ -34,6 +34,12 @@ class Known:
             [word.form if word.key == REFLEXIVE_KEY else word.key for word in pattern.words]
             for pattern in compile_entries(self.entries, conventions, None)
         ]
+        spellings += [  # nothing says which word is the verb, or how the corpus writes its particle
+            [*spelling[:at], *apart, *spelling[at + 1 :]]
+            for spelling in spellings[len(self.lemmas) :]
+            for at, word in enumerate(spelling)
+            for apart in conventions.separations(word)
+        ]
         words = pa.array([word for spelling in spellings for word in spelling], pa.string())
         keys, offsets = keys_of(normal_strings(words)), offsets_of([*map(len, spellings)])
         reflexive = np.isin(keys, keys_of(pa.array(conventions.reflexives.keys(), pa.string())))
