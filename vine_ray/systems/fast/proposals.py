@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vine_ray.arrays import Array, offsets_of
+from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.features.counts import belief, label_of
 from vine_ray.features.hashing import Lookup
 from vine_ray.store.card import PATTERNS, Tensors, unpack_json, within
@@ -19,6 +19,8 @@ from vine_ray.trees.encoding import decode_extended
 from vine_ray.trees.forest import Forest
 from vine_ray.trees.overlap import best_around, split_coordinated
 from vine_ray.trees.viterbi import best_labelling
+
+_NEGLIGIBLE = 0.002
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ class Proposer:
             listed, facts = self._patterns(forest, candidates.attributes)
 
         every = decoded.joined(trained).joined(listed)
-        every = replace(every, probability=_marginals(every, candidates, scores, len(words)))
+        is_listed = np.arange(len(every)) >= len(every) - len(listed)
+        marginals = _marginals(every, is_listed, candidates, scores, len(words))
+        every = replace(every, probability=marginals)
         first = np.arange(len(decoded))
         pieces, origin = split_coordinated(words, forest, every.take(first), self._parallel)
         found = pieces.joined(every.take(np.arange(len(decoded), len(every))))
@@ -117,12 +121,19 @@ class Proposer:
         return Proposals(mwes, codes, components, rows, nesting, shares, peers, links)
 
 
-def _marginals(mwes: Mwes, candidates: Candidates, scores: Array, word_count: int) -> Array:
+def _marginals(
+    mwes: Mwes, is_listed: Array, candidates: Candidates, scores: Array, word_count: int
+) -> Array:
     """The CRF's probability of each span, which is 0 if it has a word that was not scored."""
     position = np.full(word_count, -1, np.int64)
     position[candidates.words] = np.arange(len(candidates.words))
     moved = replace(mwes, words=position[mwes.words])
     scored = np.diff(offsets_of(moved.words < 0)[mwes.offsets]) == 0
-    marginals = np.zeros(len(mwes), np.float32)
+    marginals = np.where(scored, _NEGLIGIBLE, 0).astype(np.float32)
+    if len(scores) and is_listed.any():
+        # Most patterns' matches have such low scores that inside-outside is not worth running.
+        own = scores[moved.words, mwes.category[owners(mwes.offsets)]]
+        bound = np.add.reduceat(own[:, 0] + own[:, 1:].max(1).clip(0), mwes.offsets[:-1])
+        scored &= ~is_listed | (bound > np.log(_NEGLIGIBLE))
     marginals[scored] = mwe_probabilities(candidates.forest, scores, moved.take(scored))
     return marginals
