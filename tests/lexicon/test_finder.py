@@ -174,3 +174,9 @@ def test_verbs_are_marked_just_where_they_are_joined_or_stand_as_cited(sentences
         first += len(words)
     found = marked(map(" ".join, entries), text)
     assert sorted((number, words.tolist()) for number, words in found) == sorted(expected)
+
+
+def test_the_next_sentence_lends_no_subject_to_a_reflexive():
+    pleases = parsed("das/PRON/2/nsubj freut/VERB/0/root/freuen mich/PRON/2/obj/ich")
+    after = parsed("ich/PRON/2/nsubj gehe/VERB/0/root/gehen")
+    assert marked(["sich freuen"], pleases + after, "de") == []

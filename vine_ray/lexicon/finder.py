@@ -169,7 +169,7 @@ def _fit(
         _look_below(words, first, forest.head, cited, text, names, own, dependents[match])
         for at, word in enumerate(words):
             if cited.role[first + at] == REFLEXIVE and verb >= 0:
-                _check_reflexive(word, verb, forest.head, text, agreeing, names, own)
+                _check_reflexive(word, verb, forest, text, agreeing, names, own)
     return facts.T, dependents.T
 
 
@@ -221,7 +221,7 @@ def _compare(
             facts[NOT_VERB] = 0 if is_verb else 1 if tag == names[2] else 2
             facts[VERB_FORM] = mix(_of(text.relation, word), _of(text.feat0, word))
         elif role in (REFLEXIVE, PARTICLE):
-            facts[LOOSE] += head[word] != verb
+            facts[LOOSE] += verb >= 0 and head[word] != verb
         else:
             facts[FORMS] += _of(text.form, word) != cited.form[own]
             facts[TAGS] += cited.upos[own] not in (0, tag)
@@ -272,9 +272,15 @@ def _look_below(
         facts[EMPTY_SLOTS] += cited.slot[first + at] != 0 and not filled >> at & 1
 
 
-@inner_kernel
+@kernel
 def _check_reflexive(
-    pronoun: int, verb: int, head: Array, text: _Text, agreeing: Array, names: Array, facts: Array
+    pronoun: int,
+    verb: int,
+    forest: Forest,
+    text: _Text,
+    agreeing: Array,
+    names: Array,
+    facts: Array,
 ) -> None:
     """*Me* is reflexive in *je me trouve*, and not in *il me trouve*."""
     form, needs_subject = _of(text.form, pronoun), False
@@ -285,9 +291,10 @@ def _check_reflexive(
     if _of(text.relation, pronoun) == names[3]:  # *nous* can be the subject itself
         facts[POSSIBLE] = 0
         return
-    has_subject = False
-    for other in range(max(verb - _REACH, 0), min(verb + _REACH, len(head))):
-        is_subject = head[other] == verb and _of(text.relation, other) == names[3]
+    has_subject, after = False, np.searchsorted(forest.offsets, verb, "right")
+    start, stop = forest.offsets[after - 1], forest.offsets[after]
+    for other in range(max(verb - _REACH, start), min(verb + _REACH, stop)):
+        is_subject = forest.head[other] == verb and _of(text.relation, other) == names[3]
         if other != pronoun and (is_subject or abs(other - pronoun) <= _BESIDE):
             for pair in range(len(agreeing)):
                 if agreeing[pair, 0] == form and agreeing[pair, 1] == _of(text.form, other):
