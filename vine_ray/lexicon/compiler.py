@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from vine_ray.arrays import Array, offsets_of
-from vine_ray.lexicon.citations import Reading, has_signs, readings, verbatim
+from vine_ray.lexicon.citations import Cited, Reading, has_signs, readings, verbatim
 from vine_ray.lexicon.conventions import Conventions
 from vine_ray.lexicon.patterns import (
     ARTICLE,
@@ -63,7 +63,7 @@ def compile_entries(
         (number, reading)
         for number, entry in enumerate(entries)
         for reading in (
-            _loose_readings(entry, conventions) if loosely else readings(entry.text, conventions)
+            _loose_readings(entry, conventions) if loosely else _readings(entry, conventions)
         )
         if 0 < len(reading.words) <= _MOST_WORDS
     ]
@@ -73,6 +73,15 @@ def compile_entries(
         for (number, reading), parse in zip(found, parses, strict=True)
         for pattern in _patterns(number, entries[number], reading, parse, conventions, loosely)
     ]
+
+
+def _readings(entry: Entry, conventions: Conventions) -> Iterator[Reading]:
+    for reading in readings(entry.text, conventions):
+        # Without an object, the preposition of *run into* would be parsed as a particle.
+        is_open = _is_a(entry.label, "IAV") and reading.words and not reading.words[-1].is_filler
+        if is_open and conventions.thing:
+            reading.words.append(Cited(conventions.thing, True, len(reading.tokens)))
+        yield reading
 
 
 def _loose_readings(entry: Entry, conventions: Conventions) -> list[Reading]:

@@ -19,6 +19,7 @@ class Conventions(BaseModel, extra="forbid"):
     articles: list[str] = []
     particles: list[str] = []
     infixes: list[str] = []
+    thing: str = ""
     verb_last: bool = False
     infinitive: str = ""
     slots: dict[str, str] = {}

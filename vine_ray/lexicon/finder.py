@@ -26,6 +26,7 @@ FACTS = (
     "possible",  # 0 if it cannot be the expression, as when a reflexive has another subject
     "forms",
     "tags",
+    "names",  # words that are proper nouns in the text alone, as in *White House*
     "heads",
     "relations",
     "links",  # nodes that join its words, beyond those of the citation form
@@ -46,6 +47,7 @@ FACTS = (
     POSSIBLE,
     FORMS,
     TAGS,
+    NAMES,
     HEADS,
     RELATIONS,
     LINKS,
@@ -89,6 +91,19 @@ class _Cited(NamedTuple):
     follows_slot: Array
 
 
+class _Labels(NamedTuple):
+    """The keys of some tags and relations."""
+
+    verb: int
+    auxiliary: int
+    adjective: int
+    noun: int
+    name: int
+    blank: int
+    subject: int
+    punctuation: int
+
+
 def _keys(strings: Sequence[str]) -> Array:
     return hash_strings(pa.array(strings, pa.string()))
 
@@ -119,7 +134,9 @@ class Finder:
         ]
         agreeing = [(form, subject) for form, own in reflexives.items() for subject in own]
         self._agreeing = _keys([word for pair in agreeing for word in pair]).reshape(-1, 2)
-        self._names = _keys([*VERB_TAGS, "ADJ", "nsubj", "punct", "_"])
+        self._labels = _Labels(
+            *_keys([*VERB_TAGS, "ADJ", "NOUN", "PROPN", "_", "nsubj", "punct"]).tolist()
+        )
 
     def __call__(self, forest: Forest, attributes: dict[str, Attribute]) -> Found:
         form, form_keys = attributes["form"]
@@ -129,7 +146,7 @@ class Finder:
         matches = self._matcher.find(forest, attributes["lemma"], second)
         text = _Text(second, *(attributes[name] for name in _ATTRIBUTES))
         found = Found(
-            matches, *_fit(matches, forest, self._cited, text, self._agreeing, self._names)
+            matches, *_fit(matches, forest, self._cited, text, self._agreeing, self._labels)
         )
         return found.take(np.flatnonzero(found.facts[POSSIBLE]))
 
@@ -152,7 +169,7 @@ def _of(attribute: Attribute, word: int) -> int:
 
 @kernel
 def _fit(
-    matches: Matches, forest: Forest, cited: _Cited, text: _Text, agreeing: Array, names: Array
+    matches: Matches, forest: Forest, cited: _Cited, text: _Text, agreeing: Array, labels: _Labels
 ) -> tuple[Array, Array]:
     facts = np.zeros((len(matches.entry), len(FACTS)), np.int64)
     dependents = np.zeros((len(matches.entry), MOST_DEPENDENTS), np.int64)
@@ -165,11 +182,11 @@ def _fit(
         words = aligned[: len(members)]
         own[POSSIBLE], own[GAP] = 1, members[-1] - members[0] + 1 - len(members)
         own[LINKS] = matches.arc_offsets[match + 1] - matches.arc_offsets[match] + 1 - len(members)
-        verb = _compare(words, first, forest.head, cited, text, names, own)
-        _look_below(words, first, forest.head, cited, text, names, own, dependents[match])
+        verb = _compare(words, first, forest.head, cited, text, labels, own)
+        _look_below(words, first, forest.head, cited, text, labels, own, dependents[match])
         for at, word in enumerate(words):
             if cited.role[first + at] == REFLEXIVE and verb >= 0:
-                _check_reflexive(word, verb, forest, text, agreeing, names, own)
+                _check_reflexive(word, verb, forest, text, agreeing, labels, own)
     return facts.T, dependents.T
 
 
@@ -194,7 +211,7 @@ def _align(members: Array, keys: Array, text: _Text, aligned: Array) -> bool:
 
 @inner_kernel
 def _compare(
-    words: Array, first: int, head: Array, cited: _Cited, text: _Text, names: Array, facts: Array
+    words: Array, first: int, head: Array, cited: _Cited, text: _Text, labels: _Labels, facts: Array
 ) -> int:
     """Compare each word with the one cited. Returns the verb, or -1."""
     verb = verb_at = previous = previous_at = -1
@@ -217,13 +234,16 @@ def _compare(
         else:
             tops += cited.deprel[own] != 0
         if role == VERB:
-            is_verb = tag in (names[0], names[1], names[5])
-            facts[NOT_VERB] = 0 if is_verb else 1 if tag == names[2] else 2
+            is_verb = tag in (labels.verb, labels.auxiliary, labels.blank)
+            facts[NOT_VERB] = 0 if is_verb else 1 if tag == labels.adjective else 2
             facts[VERB_FORM] = mix(_of(text.relation, word), _of(text.feat0, word))
         elif role in (REFLEXIVE, PARTICLE):
             facts[LOOSE] += verb >= 0 and head[word] != verb
         else:
             facts[FORMS] += _of(text.form, word) != cited.form[own]
+            if verb >= 0 and head[verb] == word and tag == labels.verb:
+                facts[POSSIBLE] &= cited.upos[own] != labels.noun  # *have looked*: no *have a look*
+            facts[NAMES] += tag == labels.name and cited.upos[own] != tag
             facts[TAGS] += cited.upos[own] not in (0, tag)
             if previous >= 0:
                 facts[DISORDER] += word < previous
@@ -232,6 +252,7 @@ def _compare(
             if verb >= 0:
                 facts[VERB_MOVED] |= (word < verb) != (at < verb_at)
             previous, previous_at = word, at
+    facts[POSSIBLE] &= verb >= 0 or not facts[DISORDER]  # only a verb's words move
     # A word whose cited head is a slot, as in *rely on (it)*, is joined through that slot.
     facts[LINKS] = max(facts[LINKS] - max(tops - 1, 0), 0)
     return verb
@@ -244,7 +265,7 @@ def _look_below(
     head: Array,
     cited: _Cited,
     text: _Text,
-    names: Array,
+    labels: _Labels,
     facts: Array,
     dependents: Array,
 ) -> None:
@@ -255,7 +276,7 @@ def _look_below(
         for at in range(len(words)):
             is_member |= words[at] == other
             governor = at if head[other] == words[at] else governor
-        if governor < 0 or is_member or _of(text.relation, other) == names[4]:
+        if governor < 0 or is_member or _of(text.relation, other) == labels.punctuation:
             continue
         role, relation = cited.role[first + governor], _of(text.deprel, other)
         fills = relation == cited.slot[first + governor]
@@ -279,7 +300,7 @@ def _check_reflexive(
     forest: Forest,
     text: _Text,
     agreeing: Array,
-    names: Array,
+    labels: _Labels,
     facts: Array,
 ) -> None:
     """*Me* is reflexive in *je me trouve*, and not in *il me trouve*."""
@@ -288,13 +309,13 @@ def _check_reflexive(
         needs_subject |= agreeing[pair, 0] == form
     if not needs_subject:
         return
-    if _of(text.relation, pronoun) == names[3]:  # *nous* can be the subject itself
+    if _of(text.relation, pronoun) == labels.subject:  # *nous* can be the subject itself
         facts[POSSIBLE] = 0
         return
     has_subject, after = False, np.searchsorted(forest.offsets, verb, "right")
     start, stop = forest.offsets[after - 1], forest.offsets[after]
     for other in range(max(verb - _REACH, start), min(verb + _REACH, stop)):
-        is_subject = forest.head[other] == verb and _of(text.relation, other) == names[3]
+        is_subject = forest.head[other] == verb and _of(text.relation, other) == labels.subject
         if other != pronoun and (is_subject or abs(other - pronoun) <= _BESIDE):
             for pair in range(len(agreeing)):
                 if agreeing[pair, 0] == form and agreeing[pair, 1] == _of(text.form, other):

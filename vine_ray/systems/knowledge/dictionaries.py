@@ -7,10 +7,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+from scipy import sparse, special
 
-from vine_ray.arrays import Array, offsets_of, owners
-from vine_ray.features.counts import UNKNOWN, count_events, label_of, negative_level, rate_of
+from vine_ray.arrays import Array, owners
+from vine_ray.features.counts import (
+    UNKNOWN,
+    belief,
+    count_events,
+    label_of,
+    negative_level,
+    rate_of,
+)
 from vine_ray.features.hashing import Index, Lookup, hash_strings
 from vine_ray.features.regression import logistic_regression
 from vine_ray.lexicon.compiler import Analyse
@@ -24,7 +31,7 @@ from vine_ray.systems.fast.match_features import match_labels
 from vine_ray.systems.knowledge.entries import RARE, Merged, merged_patterns
 from vine_ray.systems.knowledge.inflections import inflections
 from vine_ray.systems.knowledge.matching import HOPELESS, finder_of
-from vine_ray.systems.knowledge.text import Count, Piece, pattern_counts, word_counts
+from vine_ray.systems.knowledge.text import Count, Piece, content_keys, pattern_counts, word_counts
 from vine_ray.systems.knowledge.trust import feature_keys, match_features
 from vine_ray.table.mwes import is_verbal
 from vine_ray.training.data import Labelled
@@ -143,7 +150,8 @@ def _with_trust(
     verbal = known.table.count(known.table.arrays["role"] == VERB) > 0
     labels = match_labels(found.matches, train.mwes)
     is_silent = train.verbal_only[sentence] & ~verbal[pattern]
-    labels[(labels == 0) & (is_silent | _is_near_miss(found, train))] = UNKNOWN
+    own, labelled = (content_keys(train.words, spans) for spans in (found.matches, train.mwes))
+    labels[(labels == 0) & (is_silent | np.isin(own, labelled))] = UNKNOWN
     seen, codes, elsewhere = count_events(
         pattern, labels, train.original[sentence], 1, train.readings
     )
@@ -155,7 +163,10 @@ def _with_trust(
         is_new = (label_of(codes) == 0) & in_dictionary[at]
         rows = [(name, values[at] * is_new) for name, values in facts.items()]
         rows.append(("in_training", 1 + rate_of(codes)))
-        return feature_keys(rows, category[at]), is_new * (prior[at] - 0.5 * negative_level(codes))
+        guess = prior[at] - 0.5 * negative_level(codes)
+        return feature_keys(rows, category[at]), np.where(
+            is_new, guess, special.logit(belief(codes))
+        )
 
     own_keys, own_prior = match_features(found, category[pattern])
     shared_keys, shared_prior = of_patterns(pattern, elsewhere)
@@ -175,20 +186,6 @@ def _with_trust(
     lookups = {"keys": keys[of_matches], "weights": weights[of_matches].astype(np.float16)}
     columns = known.columns | {"category": category, "trust": trust}
     return replace(known, columns=columns, lookups=known.lookups | lookups)
-
-
-def _is_near_miss(found: Found, train: Labelled) -> Array:
-    """Whether a labelled MWE has the match's words but for articles and prepositions, which
-    annotators take in or leave out."""
-    is_content = ~train.words["upos"].among(("DET", "ADP"))
-
-    def keys(offsets: Array, words: Array) -> tuple[Array, Array]:
-        kept = is_content[words]
-        bounds = offsets_of(kept)[offsets]
-        return np.diff(offsets_of(words[kept] ** 3 + 1)[bounds]), np.diff(bounds)
-
-    own, size = keys(found.matches.offsets, found.matches.words)
-    return np.asarray(np.isin(own, keys(train.mwes.offsets, train.mwes.words)[0]) & (size > 1))
 
 
 def _one_hot(keys: Array) -> tuple[Array, sparse.csr_array]:

@@ -32,9 +32,11 @@ def merged_patterns(
 ) -> list[Merged]:
     only_verbal = all(map(is_verbal, categories))
 
+    def may_be_name(entry: Entry) -> bool:
+        return entry.label not in categories and entry.text != entry.text.lower()
+
     def is_wanted(entry: Entry) -> bool:
-        is_name = entry.label not in categories and entry.text != entry.text.lower()
-        return not (entry.is_non_verbal and (only_verbal or is_name))
+        return not (entry.is_non_verbal and (only_verbal or may_be_name(entry)))
 
     def says(own: Merged) -> tuple[bool, ...]:
         return not own.pattern.dropped, own.entry.label in categories, bool(own.entry.use)
@@ -48,7 +50,7 @@ def merged_patterns(
             own = Merged(pattern, entries[pattern.entry], source, 1 << source)
             if before := merged.get(pattern.identity):
                 own = replace(max(before, own, key=says), sources=before.sources | own.sources)
-            if pattern.is_verbal or not only_verbal:
+            if pattern.is_verbal or not (only_verbal or may_be_name(own.entry)):
                 merged[pattern.identity] = own
     return _without_unlikely(list(merged.values()), count, categories)
 

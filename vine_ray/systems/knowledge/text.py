@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from vine_ray.arrays import Array
+from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.features.attributes import Attribute, word_attributes
 from vine_ray.features.hashing import Lookup, hash_strings
 from vine_ray.lexicon.finder import (
@@ -20,6 +21,8 @@ from vine_ray.lexicon.finder import (
     Finder,
     Found,
 )
+from vine_ray.lexicon.matcher import Matches
+from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import Forest, build_forest
 
@@ -51,6 +54,18 @@ def word_counts(pieces: Iterable[Piece]) -> Count:
         counts.update(dict(zip(keys.tolist(), uses.tolist(), strict=True)))
     table = Lookup(np.array(list(counts), np.int64), np.array(list(counts.values()), np.int64))
     return lambda strings: table(hash_strings(pa.array(strings, pa.string())))
+
+
+def content_keys(words: Words, spans: Matches | Mwes) -> Array:
+    """A key that is the same for spans that differ only in articles and prepositions, which
+    annotators take in or leave out. In *give up*, which has just one other word, they count."""
+    is_content = ~words["upos"].among(("DET", "ADP"))[spans.words]
+    is_short = np.diff(offsets_of(is_content)[spans.offsets]) < 2
+    counted = is_content | is_short[owners(spans.offsets)]
+    kept = replace(
+        Mwes.from_spans([]), offsets=offsets_of(counted)[spans.offsets], words=spans.words[counted]
+    )
+    return kept.span_keys()
 
 
 def is_joined(found: Found) -> Array:

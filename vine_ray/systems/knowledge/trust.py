@@ -18,6 +18,7 @@ from vine_ray.trees.overlap import best_around
 _COUNTS = {
     "forms": (2, -0.8),
     "tags": (2, -0.3),
+    "names": (2, -0.9),
     "heads": (2, -0.2),
     "relations": (2, -0.1),
     "links": (3, -0.9),

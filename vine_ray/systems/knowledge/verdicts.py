@@ -18,7 +18,7 @@ from vine_ray.lexicon.patterns import (
 from vine_ray.store.card import Credit
 from vine_ray.store.knowledge import Knowledge
 from vine_ray.systems.knowledge.matching import finder_of
-from vine_ray.systems.knowledge.text import Piece, is_joined
+from vine_ray.systems.knowledge.text import Piece, content_keys, is_joined
 from vine_ray.table.mwes import is_verbal
 from vine_ray.table.words import VERB_TAGS
 from vine_ray.training.data import Labelled
@@ -67,8 +67,9 @@ def with_verdicts(known: Knowledge, taught: Labelled, teacher: Credit) -> Knowle
     piece, size = Piece.of(taught.words), len(known.table)
     found = finder_of(known)(piece.forest, piece.attributes)
     matches = found.matches.take(np.flatnonzero(is_joined(found)))
-    spans = replace(taught.mwes, offsets=matches.offsets, words=matches.words).span_keys()
-    chance = Lookup(taught.mwes.span_keys(), taught.mwes.probability)(spans)
+    marked, variant = np.unique(content_keys(taught.words, taught.mwes), return_inverse=True)
+    chances = np.bincount(variant, taught.mwes.probability, len(marked)).clip(max=1)
+    chance = Lookup(marked, chances)(content_keys(taught.words, matches))
     lessons = np.bincount(matches.entry, minlength=size)
     verdict = np.bincount(matches.entry, chance, size) / lessons.clip(1)
     in_dictionary, bit = known.columns["citation"] > 0, 1 << len(known.about.sources)
