@@ -110,9 +110,10 @@ def with_mistakes(pool, marked):
 
 
 def corrected_types(corrections, marked):
-    """The types that the corrections add, and those that they only remove."""
+    """The types that the corrections add, those that they only remove, and all that they judge."""
     lemmas, gold = Spelling(Words(corrections)).lemmas, spans(corrections)
-    return {*map(lemmas, gold - marked)}, {*map(lemmas, marked - gold)} - {*map(lemmas, gold)}
+    added, kept, judged = ({*map(lemmas, each)} for each in (gold - marked, gold, gold | marked))
+    return added, judged - kept, judged
 
 
 def of_types(test, found, types):
@@ -141,7 +142,7 @@ def row(name, model, pool, new, old, totals):
     draws = [changes(found_after(as_much_at_random(pool, chosen, seed))) for seed in range(DRAWS)]
     mistakes = changes(found_after(with_mistakes(pool, Test(pool, new.wanted).found(base))))
 
-    added, removed = corrected_types(chosen, Test(chosen, new.wanted).found(base))
+    added, removed, judged = corrected_types(chosen, Test(chosen, new.wanted).found(base))
     wanted = of_types(new, spans(only(new.gold, new.wanted)), added)
     totals.update(
         added=len(wanted), found_before=len(wanted & before[0]), found=len(wanted & after[0])
@@ -152,7 +153,7 @@ def row(name, model, pool, new, old, totals):
     cells = [name, percent(new.f1(before[0])), *(points(each[0]) for each in figures)]
     if old is new:
         return [*cells, "the same", "", ""]
-    undone = after[1] ^ of_types(old, after[1] ^ before[1], added | removed)
+    undone = after[1] ^ of_types(old, after[1] ^ before[1], judged)
     old_changes = " / ".join(points(each[1]) for each in figures)
     return [*cells, percent(f1 := old.f1(before[1])), old_changes, points(old.f1(undone) - f1)]
 

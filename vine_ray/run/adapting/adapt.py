@@ -55,8 +55,8 @@ class Outcome:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.folder}: adapted to {self.sentences:,} sentences, in which {self.added:,} "
-            f"MWEs were added and {self.removed:,} removed. {', '.join(self.card.categories)}"
+            f"{self.folder}: adapted, {', '.join(self.card.categories)}. Corrected sentences: "
+            f"{self.sentences:,}, MWEs added: {self.added:,}, removed: {self.removed:,}"
         ]
         if self.dev_scores_before:
             before, after = (s["mwe"]["f1"] for s in (self.dev_scores_before, self.card.dev_scores))

@@ -20,10 +20,11 @@ from vine_ray.training.data import Labelled
 # How far a weight is free to move: the standard deviation of its prior, in log odds.
 _OLD_FEATURE, _NEW_FEATURE = 0.15, 0.8  # in a category that the trained model has, and has not
 _VIEWS = np.array([2.2, 2.0, 0.5, 1.0])  # a type; and its shape, forms and order
-# What is left of those when a type is removed, by how often it was an MWE in training. One literal
-# use must not undo all of that, but several removals with no use to the contrary are a decision.
-_BY_EXPERIENCE = np.array([1, 1, 0.85, 0.7, 0.55, 0.4, 0.4, 0.4])
-_DECISIVE_REMOVALS = 3
+# What is left of those when a type is removed, by how often it was an MWE in training. A literal
+# use must not undo all of that, so the type's context gets the freedom instead.
+_BY_EXPERIENCE, _CONTEXT = np.array([1, 0.9, 0.7, 0.55, 0.4, 0.3, 0.25, 0.2]), 1.8
+# But this many removals, with no use to the contrary, say that it is never an MWE.
+_DECISIVE_REMOVALS = np.array([3, 3, 3, 3, 3, 4, 6, 8])
 _LEAST_MISSED_TYPES, _LEAST_MISSED_SHARE = 2, 0.01  # for a shape to be proposed
 _LEAST_WEIGHT = 0.01
 
@@ -91,9 +92,11 @@ class LearningLayer(Layer):
         judged = judged[np.unique(events, axis=0, return_index=True)[1]]
         entry = spans.entry[judged]
         removals = Lookup(*np.unique(entry[spans.marked[judged]], return_counts=True))(entry)
-        is_decided = (removals >= _DECISIVE_REMOVALS) & ~np.isin(entry, self._gold_entries)
-        experience = spans.experience[judged] * ~(right[judged] | is_decided)
-        freedom = _VIEWS[:, None] * _BY_EXPERIENCE[experience]
+        is_decided = removals >= _DECISIVE_REMOVALS[spans.experience[judged]]
+        is_decided &= ~np.isin(entry, self._gold_entries)
+        left = _BY_EXPERIENCE[spans.experience[judged] * ~(right[judged] | is_decided)]
+        contexts = [_CONTEXT * (1 - left)] * (len(views) - len(_VIEWS))
+        freedom = np.vstack([_VIEWS[:, None] * left, *contexts])
         data = views[:, judged], right[judged], spans.odds[judged], freedom, 1.0
         self._set("view", "weights", *_fit(*data))
         return super()._by_views(spans, views)

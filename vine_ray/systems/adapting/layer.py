@@ -35,6 +35,7 @@ TEMPLATES = {
         kind+low.lemma+gap kind+low.form kind+low.deprel+top.deprel kind+low.xpos+top.xpos
         kind+low.suffix3 kind+top.suffix3 kind+top.prefix3 kind+before.upos kind+after.upos
         kind+before.lemma""".split(),
+    "contexts": ["entry+top.deprel", "entry+after.upos"],
 }
 # Each table of keys, and the table that holds a value for each.
 LOOKUPS = {
@@ -43,7 +44,7 @@ LOOKUPS = {
     "forms": "form_lemmas",
 }
 # The log odds of a corrected type's match before its own weights, and what each linking node costs.
-_MATCHED, _LINK = -2.0, -0.7
+_MATCHED, _LINK = -2.5, -0.7
 
 
 class Layer:
@@ -63,7 +64,7 @@ class Layer:
         """The trained model's spans and more, with new odds. `marked` stays that model's."""
         spans = replace(spans, mwes=spans.mwes.in_categories(self.categories))
         spans = self._with_shapes(spans, forest, attributes)
-        features = self._features(spans, forest, attributes)
+        features = self._keys("features", spans, forest, attributes)
         spans = replace(spans, odds=spans.odds + self._by_features(spans, features))
 
         spans = self._with_matches(spans, forest, attributes)
@@ -73,6 +74,7 @@ class Layer:
         odds = np.maximum(spans.odds, np.where(label > 0, _MATCHED + _LINK * links, -np.inf))
         spans = replace(spans, odds=odds).in_category(label > 0, label[label > 0] - 1)
         views = describe_matches(matches, forest.head, attributes)[0]
+        views = np.vstack([views, self._keys("contexts", spans, forest, attributes)])
         return replace(spans, odds=odds + self._by_views(spans, views))
 
     def _with_shapes(self, spans: Spans, forest: Forest, attributes: Attributes) -> Spans:
@@ -97,11 +99,13 @@ class Layer:
         chance, category = np.zeros(len(words), np.float32), category.astype(np.int64)
         return Mwes(offsets_of(kept.sum(1)), ends[kept], category, self.categories, chance)
 
-    def _features(self, spans: Spans, forest: Forest, attributes: Attributes) -> Array:
+    def _keys(self, templates: str, spans: Spans, forest: Forest, attributes: Attributes) -> Array:
         mwes, each = spans.mwes, np.arange(len(spans), dtype=np.int32)
-        facts = describe_matches(as_matches(mwes, spans.entry, forest), forest.head, attributes)[1]
+        matches = as_matches(mwes, spans.entry, forest)
+        _, pattern, gap, _ = describe_matches(matches, forest.head, attributes)[1]
         kind = 1 + 2 * mwes.category + (mwes.probability > 0)
-        own = {"kind": (each, kind), "pattern": (each, facts[1]), "gap": (each, facts[2])}
+        own = {"kind": (each, kind), "pattern": (each, pattern), "gap": (each, gap)}
+        own["entry"] = each, spans.entry
         by_depth = forest.depth[mwes.words].astype(np.int64) << 32 | mwes.words
         places = {"": each}
         for name, extreme in (("top", np.minimum), ("low", np.maximum)):
@@ -109,7 +113,7 @@ class Layer:
             places[name] = word.astype(np.int32)
         places["before"] = _beside(mwes.first_words, -1, forest)
         places["after"] = _beside(mwes.words[mwes.offsets[1:] - 1], 1, forest)
-        return feature_keys(self._templates["features"], attributes | own, places)
+        return feature_keys(self._templates[templates], attributes | own, places)
 
     def _with_matches(self, spans: Spans, forest: Forest, attributes: Attributes) -> Spans:
         form, form_keys = attributes["form"]
