@@ -81,6 +81,7 @@ def test_one_correction_is_found_in_other_sentences(model, sample, adapt, marks)
 def test_a_well_known_type_takes_several_removals(model, adapt, marks):
     wrong = [clause(who, "paid pay", "visit") for who in ("She", "He", "They", "It", "You", "I")]
     other = clause("We", "pays pay", "visit").replace(".\t.\tPUNCT", "soon\tsoon\tADV")
+    other = other.replace("root", "parataxis")  # another context, above and after
     assert marks(model, wrong[0], other) == [("LVC.full", "pay visit")] * 2
     assert marks(adapt(model, wrong[0]), wrong[0], other) == [("LVC.full", "pay visit")]
     assert marks(adapt(model, *wrong), other, clause("We", "took take", "nap")) == [
