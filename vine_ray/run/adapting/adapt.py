@@ -74,7 +74,9 @@ def adapt_all(languages: Sequence[Language], models: Location) -> Iterator[Outco
     names = {language.name for language in languages}
     for language in languages:
         if language.from_model in names - {language.name}:
-            language = language.model_copy(update={"from_model": str(models / language.from_model)})
+            language = language.model_copy(
+                update={"from_model": (models / language.from_model).url}
+            )
         if language.from_model:
             yield adapt(language, models)
 
@@ -105,7 +107,7 @@ def adapt(language: Language, models: Location) -> Outcome:
 
 
 def _base(language: Language) -> SavedModel:
-    usual = Language(name=language.name, train=language.train)
+    usual = Language(name=language.name, train=language.train, from_model=None)
     for key in Language.model_fields.keys() - _USED_OPTIONS:
         if getattr(language, key) != getattr(usual, key):
             flag = _FLAGS.get(key, key.replace("_", "-"))

@@ -106,7 +106,7 @@ def fit(corrections: Corrections, spans: Spans, attributes: Attributes, is_new: 
 def _check(own: Tensors, categories: int) -> None:
     sentences, mwes = own["sentence_keys"].size, own["mwe_categories"].size
     lists = [*LOOKUPS, "form_lemmas", "entry_offsets", "entry_lemmas", "mwe_words"]
-    shapes = {name: (own[name].size,) for name in lists}
+    shapes: dict[str, tuple[int, ...]] = {name: (own[name].size,) for name in lists}
     shapes |= dict.fromkeys(("sentence_keys", "sentence_sizes"), (sentences,))
     shapes |= {"sentence_mwes": (sentences + 1,), "mwe_offsets": (mwes + 1,)}
     require_shapes(own, np.int64, shapes)
