@@ -17,8 +17,9 @@ from vine_ray.store.bundled import ABOUT_FILE, ALL_CATEGORIES, FOLDER, About
 from vine_ray.table.mwes import VERBAL, Mwes
 from vine_ray.table.words import Words
 
-SETTINGS = {"epochs": 10}  # each sentence comes twice in an epoch
-PUPIL_SETTINGS = {"epochs": 8, "features": 12_000}
+# One network and a narrow gate give back the time that matching the patterns takes.
+SETTINGS = {"epochs": 10, "gate": 0.1, "least_belief": 0.04}
+PUPIL_SETTINGS = SETTINGS | {"epochs": 6, "features": 20_000}
 TEACHER_WORDS = 300_000
 
 
@@ -39,7 +40,12 @@ def recalls(train, gold, predicted):
 
 def options_for(name, data, analyser, dictionaries, teacher=None):
     """What `vine_ray.train` takes beside the labelled files."""
-    options = {"analyser": analyser, "settings": SETTINGS, "dictionaries": dictionaries}
+    options = {
+        "analyser": analyser,
+        "settings": SETTINGS,
+        "seeds": [1],
+        "dictionaries": dictionaries,
+    }
     if dictionaries or teacher:
         options["unlabelled"] = sorted(data.glob(f"text/{name}.*"))
     if teacher:

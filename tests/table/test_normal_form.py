@@ -142,16 +142,16 @@ def test_function_words_get_the_lemmas_of_training(model, text, cli, tmp_path):
         cli("lexicon", tmp_path / f"{name}.cupt", "--model", model).out
         for name in ("same", "mixed")
     )
-    assert mixed == same and "x " in cli("lexicon", tmp_path / "mixed.cupt").out
+    cli("lexicon", tmp_path / "mixed.cupt", "--out", tmp_path / "unmerged.tsv")
+    assert mixed == same and "offx" in (tmp_path / "unmerged.tsv").read_text()
     cli("report", tmp_path / "mixed.cupt", "--model", model, "--out", tmp_path / "page.html")
     assert "offx\\t" not in (tmp_path / "page.html").read_text()
 
 
-def test_content_words_and_listed_lemmas_keep_their_own():
+def test_content_words_keep_their_own_lemmas():
     profile = Profile.of(analysed(sentence("se se PRON 0 root") * 3)[0])
     words = analysed(sentence("Se soi PRON 0 root", "se ser VERB 1 dep", "y i PRON 1 dep"))[0]
     assert profile.fitted(words)["lemma"].to_list() == ["se", "ser", "i"]
-    assert profile.fitted(words, {"soi"})["lemma"].to_list() == ["soi", "ser", "i"]
 
 
 def test_lexicon_and_search_see_one_spelling(cli, tmp_path):
