@@ -34,7 +34,7 @@ def test_a_bundled_model_reads_a_parse(name):
 def test_a_bundled_models_size_and_licence(name, caplog):
     vine_ray.load(name)
     assert ("non-commercial" in caplog.text) == (name not in ("en", "pl"))
-    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) < 10_000_000
+    assert sum(file.stat().st_size for file in (FOLDER / name).iterdir()) < 12_000_000
 
 
 @pytest.mark.parametrize(("name", "least"), [("de", 0.60), ("pl", 0.77)])

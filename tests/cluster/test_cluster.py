@@ -106,6 +106,25 @@ def test_the_readmes_jobs(cli, cluster, minio, sample, tmp_path):
     assert minio.secret not in log and minio.secret.encode() not in saved
 
 
+def test_a_pupil_is_taught_in_a_submitted_job(cli, cluster, model, sample, tmp_path):
+    for file in model.iterdir():
+        (BUCKET / "teacher" / file.name).write(file.read_bytes())
+    (BUCKET / "dev.cupt").write((sample / "dev.cupt").read_bytes())
+    (BUCKET / "idioms.txt").write(b"bite the bullet\n")
+    text = re.findall(rb"# text = (.*)", synthetic_corpus(200, 11))
+    (BUCKET / "text/notes.txt").write(b"\n\n".join(text))
+    options = f"""--lang en --train {BUCKET}/dev.cupt --dev {BUCKET}/dev.cupt --analyser en
+        --teacher {BUCKET}/teacher --unlabelled {BUCKET}/text --dictionary {BUCKET}/idioms.txt
+        --seeds 1 --set epochs=2""".split()
+    submit = [RAY, "job", "submit", "--working-dir", ".", "--", "python", "jobs/train.py"]
+    line = [*submit, *options, "--out", f"{BUCKET}/pupils"]
+    job = subprocess.run(line, cwd=ROOT, env=cluster.for_submitting, capture_output=True, text=True)
+    assert job.returncode == 0, job.stdout
+    cli("train", *options, "--no-ray", "--out", tmp_path)
+    assert parts(BUCKET / "pupils/en") == parts(tmp_path / "en")
+    assert "teacher" in cli("models", BUCKET / "pupils/en").out
+
+
 def test_a_path_that_workers_cannot_see(cluster, sample, tmp_path):
     private = "/proc/self/cwd/test.cupt"  # each process has its own working directory
     driver = start(

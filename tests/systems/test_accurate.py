@@ -17,6 +17,7 @@ from tests.helpers import analysed, parts, sentence
 from vine_ray.errors import UserError
 from vine_ray.evaluation.parseme import Score, evaluate_tables, spans_of
 from vine_ray.features.encoder import Encoder, quickest_type
+from vine_ray.features.fixed_layers import fixed
 from vine_ray.formats.reading import read_corpus
 from vine_ray.run.annotator import Annotator
 from vine_ray.storage.locations import Location
@@ -65,6 +66,14 @@ def test_windows_cover_a_long_sentence_and_a_word_with_no_pieces(encoder):
         pieces = loaded.tokenizer.convert_ids_to_tokens(windows.pieces[windows.word == number])
         expected = {"ab": ["a", "##b"], "\u200b": ["[UNK]"], "cde": ["c", "##d", "##e"]}
         assert pieces == expected.get(form, pieces) and pieces and "[SEP]" not in pieces
+
+
+def test_int8_layers_stay_close_to_the_exact_ones():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(256, 64), torch.randn(3, 5, 256) * torch.rand(3, 5, 1) * 10
+    exact = layer(inputs).detach()
+    [quantised] = fixed(torch.nn.ModuleList([layer]), int8=True)
+    assert 0 < (quantised(inputs) - exact).norm() < 0.03 * exact.norm()
 
 
 def test_one_encoder_serves_all_seeds_and_scoring_can_be_its_own_stage(accurate, sample):

@@ -70,6 +70,12 @@ def test_an_idiom_that_training_lacks_is_found_where_it_fits(informed, model, tm
     assert marked(vine_ray.load(informed), tmp_path, apart) == []
 
 
+def test_a_sentence_gets_the_same_mwes_in_any_batch(informed, sample):
+    model, table = vine_ray.load(informed), read_corpus([sample / "test.cupt"])[:40]
+    alone = [model.annotate_table(table[row : row + 1])["mwes"][0].as_py() for row in range(40)]
+    assert alone == model.annotate_table(table)["mwes"].to_pylist() and any(alone)
+
+
 def test_patterns_have_their_own_file_and_say_where_they_are_from(informed, cli):
     card = read_card(Location.of(informed))
     assert card.patterns_file.startswith("patterns-") and card.patterns_file in card.checksums
@@ -141,7 +147,7 @@ def test_a_pupil_learns_its_teachers_types_and_never_counts_them_as_gold(model, 
     assert stamps == {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.*")}
 
 
-def test_a_grid_trains_its_teacher_first_and_labels_on_ray(sample, command, tmp_path):
+def test_a_grid_trains_its_teacher_first(sample, cli, tmp_path):
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
     (tmp_path / "idioms.tsv").write_text(DICTIONARY)
     (tmp_path / "grid.toml").write_text(f"""
@@ -156,7 +162,7 @@ def test_a_grid_trains_its_teacher_first_and_labels_on_ray(sample, command, tmp_
         [languages.master]
         train = "train.cupt"
     """)
-    out = command("train", tmp_path / "grid.toml", "--out", tmp_path / "models", "--ray").out
+    out = cli("train", tmp_path / "grid.toml", "--out", tmp_path / "models", "--no-ray").out
     assert out.index("master:") < out.index("pupil:")
     sources = vine_ray.load(tmp_path / "models/pupil").card.sources
     assert [source.name for source in sources] == ["idioms", "teacher"]

@@ -66,7 +66,7 @@ def with_lessons(language: Language, models: Location, run: RunJob) -> Language:
     if language.preset == "analyser" or not (language.unlabelled or language.teacher):
         return language
 
-    check_options(language)
+    check_options(language := language.from_anywhere())
     teacher = _teacher(language) if language.teacher else None
     folder = models / _LESSONS / language.name
     language = language.with_lessons(_parsed(language, folder, run))
@@ -103,7 +103,6 @@ def _parsed(language: Language, folder: Location, run: RunJob) -> Lessons:
 
 
 def _taught(language: Language, teacher: SavedModel, models: Location, run: RunJob) -> Lessons:
-
     plan = Plan(language, models)
     card, train = plan.card, plan.train
     categories = card.categories
@@ -144,7 +143,6 @@ def _taught(language: Language, teacher: SavedModel, models: Location, run: RunJ
 
 
 def _chosen(plan: Plan, known: Knowledge) -> pa.Table:
-
     sources = plan.sources
     rows = choose_lessons(
         sources.pieces(plan.card), plan.train, known, sources.language.teacher_words
