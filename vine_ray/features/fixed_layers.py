@@ -39,7 +39,7 @@ class _Int8(nn.Module):
         weight = self._weight, self._scales, self._zeros
         unscaled = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, and nothing afterwards
         result: Tensor = torch.ops.onednn.qlinear_pointwise(whole, 1.0, _ZERO, *weight, *unscaled)
-        return result.mul_(scales).add_(self._bias).unflatten(0, inputs.shape[:-1]).to(inputs.dtype)
+        return result.mul_(scales).add_(self._bias).view(*inputs.shape[:-1], -1).to(inputs.dtype)
 
 
 def fixed(layers: nn.ModuleList, int8: bool = False) -> nn.ModuleList:

@@ -69,7 +69,7 @@ class Knowledge:
         return cls(about, PatternTable(table), columns, tensors["citations"], lookups)
 
     def tensors(self) -> Tensors:
-        columns = {name: self.columns[name].astype(kind) for name, kind in COLUMNS.items()}
+        columns: Tensors = {name: self.columns[name].astype(kind) for name, kind in COLUMNS.items()}
         return {
             "about": pack_json(self.about.model_dump()),
             "citations": self.packed_citations,
