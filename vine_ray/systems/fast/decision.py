@@ -53,7 +53,11 @@ def tune_decision(
         names, evidence = evidence_about(proposals)
         prior = np.array([PRIOR.get(name, 0) for name in names])
         weights = logistic_regression(evidence, right, prior, _PULL_TO_PRIOR).round(4).tolist()
-        decision = Decision(offset=offset, weights=dict(zip(names, weights, strict=True)))
+        decision = Decision(
+            offset=offset,
+            vouched_share=model.settings.vouched_share,
+            weights=dict(zip(names, weights, strict=True)),
+        )
         # With calibrated probabilities, F1 is highest at a threshold of half that F1.
         for _ in range(3):
             f1 = Score.of(spans, spans_of(decision.choose(proposals))).f1

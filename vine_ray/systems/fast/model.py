@@ -38,6 +38,9 @@ class FastSettings(BaseModel, extra="forbid"):
     min_count: int = Field(3, ge=1)
     gate: float = Field(0.015, gt=0, lt=1)  # the chance below which a word is not scored
     least_belief: float = Field(0.0, ge=0, lt=1)  # for a lexicon match in a shape that is new
+    # Of the threshold, for a dictionary's entry that is long or marked `always`. Annotators pass
+    # over many of these, and users expect them.
+    vouched_share: float = Field(0.7, gt=0, le=1)
     without: Names = []  # groups of features to leave out
 
     @property

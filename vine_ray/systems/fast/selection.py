@@ -59,9 +59,7 @@ class Decision(BaseModel):
     offset: float = 1.25  # on node scores, when the CRF proposes
     threshold: float = 0.4
     new_threshold: float = 0.3  # for a span that is not in the lexicon
-    # Of a threshold, for a dictionary's entry that is long or marked `always`. Annotators pass over
-    # many of these, and users expect them.
-    vouched_share: float = 0.55
+    vouched_share: float = 1.0  # as in the settings
     weights: dict[str, float] = PRIOR  # and one each for a category's new and listed MWEs
 
     def chances(self, proposals: Proposals) -> Array:
