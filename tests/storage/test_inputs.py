@@ -299,7 +299,7 @@ def test_the_hubs_outages_are_recognised():
 
 
 def test_an_extension_that_is_not_written_is_refused(cli):
-    for out in ("x.csv", "x.JSONL", "x.conll"):
+    for out in ("x.csv", "x.XML", "x.conll"):
         assert "not written" in cli("convert", "in", "--out", out, code=1).err
         assert not os.path.exists(out)
     os.mkdir("there.csv")

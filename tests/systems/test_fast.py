@@ -57,7 +57,7 @@ def test_the_scorer_agrees_with_the_network_that_was_trained(sample, settings, s
     vectors = random.normal(size=(11, size)).astype(np.float32)
     vector = random.integers(11, size=len(forest.head))
     with seeded(0), torch.no_grad():
-        network = FastNetwork(FastSettings(**settings), 30, size, 11).eval()
+        network = FastNetwork(FastSettings(**settings), 30, size, ("VID",) * 11).eval()
         dense = network.dense(torch.from_numpy(vectors[vector])) if size else None
         expected = network(*bags, forest.head, dense).flatten(1).numpy()
     totals = np.ones((len(forest.head), 60), np.float32)

@@ -142,8 +142,7 @@ def test_function_words_get_the_lemmas_of_training(model, text, cli, tmp_path):
         cli("lexicon", tmp_path / f"{name}.cupt", "--model", model).out
         for name in ("same", "mixed")
     )
-    cli("lexicon", tmp_path / "mixed.cupt", "--out", tmp_path / "unmerged.tsv")
-    assert mixed == same and "offx" in (tmp_path / "unmerged.tsv").read_text()
+    assert mixed == same and "offx" in other
     cli("report", tmp_path / "mixed.cupt", "--model", model, "--out", tmp_path / "page.html")
     assert "offx\\t" not in (tmp_path / "page.html").read_text()
 
