@@ -17,9 +17,10 @@ from vine_ray.store.bundled import ABOUT_FILE, ALL_CATEGORIES, FOLDER, About
 from vine_ray.table.mwes import VERBAL, Mwes
 from vine_ray.table.words import Words
 
-# One network and a narrow gate give back the time that matching the patterns takes.
-SETTINGS = {"epochs": 10, "gate": 0.1, "least_belief": 0.04}
-PUPIL_SETTINGS = SETTINGS | {"epochs": 6, "features": 20_000}
+# A narrower gate gives back the time that matching the patterns takes.
+SETTINGS = {"epochs": 10, "gate": 0.05, "least_belief": 0.04}
+PUPIL_SETTINGS = {"epochs": 6, "features": 10_000}
+ALL_TYPES_SETTINGS = {"gate": 0.15, "vouched_share": 0.55}  # most words could be in some MWE
 TEACHER_WORDS = 300_000
 
 
@@ -40,16 +41,13 @@ def recalls(train, gold, predicted):
 
 def options_for(name, data, analyser, dictionaries, teacher=None):
     """What `vine_ray.train` takes beside the labelled files."""
-    options = {
-        "analyser": analyser,
-        "settings": SETTINGS,
-        "seeds": [1],
-        "dictionaries": dictionaries,
-    }
+    settings = SETTINGS | (PUPIL_SETTINGS if teacher else {})
+    settings |= ALL_TYPES_SETTINGS if name == "en" else {}
+    options = {"analyser": analyser, "settings": settings, "dictionaries": dictionaries}
     if dictionaries or teacher:
         options["unlabelled"] = sorted(data.glob(f"text/{name}.*"))
     if teacher:
-        options |= {"teacher": teacher, "teacher_words": TEACHER_WORDS, "settings": PUPIL_SETTINGS}
+        options |= {"teacher": teacher, "teacher_words": TEACHER_WORDS}
     return options
 
 

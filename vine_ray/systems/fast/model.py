@@ -40,7 +40,7 @@ class FastSettings(BaseModel, extra="forbid"):
     least_belief: float = Field(0.0, ge=0, lt=1)  # for a lexicon match in a shape that is new
     # Of the threshold, for a dictionary's entry that is long or marked `always`. Annotators pass
     # over many of these, and users expect them.
-    vouched_share: float = Field(0.7, gt=0, le=1)
+    vouched_share: float = Field(0.6, gt=0, le=1)
     without: Names = []  # groups of features to leave out
 
     @property
