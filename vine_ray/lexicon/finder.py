@@ -13,6 +13,7 @@ from vine_ray.lexicon.matcher import Matcher, Matches, rarest_first
 from vine_ray.lexicon.patterns import (
     ARTICLE,
     PARTICLE,
+    PLAIN,
     REFLEXIVE,
     REFLEXIVE_KEY,
     VERB,
@@ -39,6 +40,7 @@ FACTS = (
     "doubtful_reflexive",  # as *me* is, with no subject to tell
     "empty_slots",
     "dependents",  # of the words other than the verb, that no slot accounts for
+    "other_subject",  # it is cited as a clause, *es gibt*, and its verb plainly has another subject
     "shape",  # a key for its words' tags and relations
     "verb_form",  # a key for the verb's relation and its first feature
     "outer_relation",  # a key for the relation that leads out of it
@@ -60,12 +62,14 @@ FACTS = (
     DOUBTFUL_REFLEXIVE,
     EMPTY_SLOTS,
     DEPENDENTS,
+    OTHER_SUBJECT,
     SHAPE,
     VERB_FORM,
     OUTER_RELATION,
 ) = range(len(FACTS))
 MOST_DEPENDENTS = 6
 _REACH = 12  # how far from a match its words' dependents are looked for
+_RELATIONS = "nsubj", "punct", "expl", "iobj", "obl:arg"
 _BESIDE = 2  # a subject this near a pronoun counts, whatever the parse says
 _ATTRIBUTES = "lemma", "form", "upos", "deprel", "relation", "feat0", "reflexive"
 
@@ -102,6 +106,9 @@ class _Labels(NamedTuple):
     blank: int
     subject: int
     punctuation: int
+    expletive: int
+    indirect_object: int
+    dative_argument: int
 
 
 def _keys(strings: Sequence[str]) -> Array:
@@ -135,7 +142,7 @@ class Finder:
         agreeing = [(form, subject) for form, own in reflexives.items() for subject in own]
         self._agreeing = _keys([word for pair in agreeing for word in pair]).reshape(-1, 2)
         self._labels = _Labels(
-            *_keys([*VERB_TAGS, "ADJ", "NOUN", "PROPN", "_", "nsubj", "punct"]).tolist()
+            *_keys([*VERB_TAGS, "ADJ", "NOUN", "PROPN", "_", *_RELATIONS]).tolist()
         )
 
     def __call__(self, forest: Forest, attributes: dict[str, Attribute]) -> Found:
@@ -185,6 +192,10 @@ def _fit(
         verb = _compare(words, first, forest.head, cited, text, labels, own)
         _look_below(words, first, forest.head, cited, text, labels, own, dependents[match])
         for at, word in enumerate(words):
+            if word == verb and cited.form[first + at] != cited.key[first + at]:  # a finite verb
+                own[OTHER_SUBJECT] = _has_other_subject(
+                    words, first, verb, forest.head, cited, text, agreeing, labels
+                )
             if cited.role[first + at] == REFLEXIVE and verb >= 0:
                 _check_reflexive(word, verb, forest, text, agreeing, labels, own)
     return facts.T, dependents.T
@@ -323,3 +334,30 @@ def _check_reflexive(
         has_subject |= is_subject
     facts[POSSIBLE] &= not has_subject
     facts[DOUBTFUL_REFLEXIVE] = 2 - _of(text.reflexive, pronoun)
+
+
+@kernel
+def _has_other_subject(
+    words: Array,
+    first: int,
+    verb: int,
+    head: Array,
+    cited: _Cited,
+    text: _Text,
+    agreeing: Array,
+    labels: _Labels,
+) -> bool:
+    """Parsers often take an object for the subject, so it must be *I* or the like, or else the
+    verb must have a recipient too: *er gibt es seiner Schwester*."""
+    has_own = has_other = has_recipient = False
+    for at in range(len(words)):
+        is_subject = cited.deprel[first + at] in (labels.subject, labels.expletive)
+        has_own |= is_subject and cited.role[first + at] == PLAIN
+    for other in range(max(verb - _REACH, 0), min(verb + _REACH, len(head)) * has_own):
+        if head[other] == verb and other not in words:
+            relation = _of(text.deprel, other)
+            if relation == labels.subject and _of(text.form, other) in agreeing[:, 1]:
+                return True
+            has_other |= relation == labels.subject
+            has_recipient |= relation in (labels.indirect_object, labels.dative_argument)
+    return has_other and has_recipient

@@ -3,17 +3,20 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from vine_ray.arrays import Array, offsets_of, owners
+from vine_ray.features.attributes import Attribute
 from vine_ray.features.counts import belief, label_of
-from vine_ray.features.hashing import Lookup
+from vine_ray.features.hashing import Lookup, hash_strings
+from vine_ray.features.keys import values_at
 from vine_ray.store.card import PATTERNS, Tensors, unpack_json, within
 from vine_ray.store.knowledge import Knowledge
 from vine_ray.systems.fast.candidates import Candidates
 from vine_ray.systems.fast.match_features import ENTRY, span_patterns
 from vine_ray.systems.knowledge.matching import Listed, PatternMatcher
-from vine_ray.table.mwes import Mwes
-from vine_ray.table.words import Words
+from vine_ray.table.mwes import Mwes, is_verbal
+from vine_ray.table.words import VERB_TAGS, Words
 from vine_ray.trees.crf import mwe_probabilities
 from vine_ray.trees.encoding import decode_extended
 from vine_ray.trees.forest import Forest
@@ -113,12 +116,30 @@ class Proposer:
         stated = (listed.category_is_stated > 0) & (codes[ENTRY] == 0)
         category = np.where(stated, mwes.category, by_category.argmax(1))
         mwes = replace(mwes, category=category, probability=by_category.sum(1))
+        if self._patterns:
+            # A long idiom is recognisable although its verb has the wrong tag.
+            is_short = (listed.in_dictionary == 0) | (np.diff(mwes.offsets) <= 2)
+            listed.is_ruled_out[
+                is_short & _is_a_noun_phrase(mwes, candidates.attributes["upos"])
+            ] = 1
         in_data = replace(mwes, category=self._to_data[category])
         patterns, links = span_patterns(in_data, forest, candidates.attributes)
         chance = listed.in_dictionary / (1 + np.exp(-listed.trust))
         nesting = np.array(best_around(mwes.offsets, mwes.words, chance))
         shares, peers = self._pattern_counts(patterns), self._totals[category]
         return Proposals(mwes, codes, components, rows, nesting, shares, peers, links)
+
+
+def _is_a_noun_phrase(mwes: Mwes, upos: Attribute) -> Array:
+    """Whether a verbal MWE has an article and nothing like a verb: *ein Laden* for *einladen*."""
+    tags, keys = values_at(upos, mwes.words), hash_strings(pa.array(["DET", "ADJ", *VERB_TAGS]))
+    has_article, has_verb = (
+        np.diff(offsets_of(np.isin(tags, wanted))[mwes.offsets]) > 0
+        for wanted in (keys[:1], keys[1:])
+    )
+    return np.asarray(
+        np.array([*map(is_verbal, mwes.categories)])[mwes.category] & has_article & ~has_verb
+    )
 
 
 def _marginals(

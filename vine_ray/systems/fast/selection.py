@@ -51,6 +51,7 @@ PRIOR = {
 }
 # A network that has not met an idiom says nothing against it by a still lower probability.
 _LEAST_LISTED_MARGINAL = 0.003
+_RULED_OUT = -10.0  # log odds
 _UNSCORED = 1e-6
 _NESTED = 0.6  # the probability that an MWE needs to stand inside or around a likelier one
 
@@ -65,7 +66,8 @@ class Decision(BaseModel):
     def chances(self, proposals: Proposals) -> Array:
         names, evidence = evidence_about(proposals)
         weights = [self.weights.get(name, 0.0) for name in names]
-        return 1 / (1 + np.exp(-(evidence * weights).sum(1)))
+        odds = (evidence * weights).sum(1) + _RULED_OUT * Listed(*proposals.listed).is_ruled_out
+        return 1 / (1 + np.exp(-odds))
 
     def choose(self, proposals: Proposals) -> Mwes:
         chance = self.chances(proposals)

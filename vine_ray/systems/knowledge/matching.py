@@ -7,7 +7,7 @@ import numpy as np
 from vine_ray.arrays import Array
 from vine_ray.features.attributes import Attribute
 from vine_ray.features.hashing import Lookup, sum_columns
-from vine_ray.lexicon.finder import Finder, Found
+from vine_ray.lexicon.finder import OTHER_SUBJECT, Finder, Found
 from vine_ray.lexicon.word_lists import USES
 from vine_ray.store.knowledge import Knowledge
 from vine_ray.systems.knowledge.trust import match_features
@@ -27,6 +27,7 @@ class Listed(NamedTuple):
     trust: Array
     verdict: Array  # log odds, drawn towards 0 if the teacher saw few matches
     category_is_stated: Array
+    is_ruled_out: Array  # by its syntax, whatever else speaks for it
     is_vouched: Array  # the dictionary says that these words are nearly always the expression
 
 
@@ -41,7 +42,13 @@ class PatternMatcher:
         in_dictionary = columns["citation"] > 0
         facts = in_dictionary, ~in_dictionary, columns["trust"], verdict_odds(known)
         self._facts = np.array(
-            [*facts, columns["is_stated"], columns["use"] == USES.index("always")], np.float32
+            [
+                *facts,
+                columns["is_stated"],
+                0 * in_dictionary,
+                columns["use"] == USES.index("always"),
+            ],
+            np.float32,
         )
 
     def _fit(self, found: Found) -> Array:
@@ -58,8 +65,9 @@ class PatternMatcher:
         listed, category = Listed(*facts), self._category[matches.entry]
         listed.trust[:] += self._fit(found)
         promise = listed.trust + listed.verdict
-        kept = np.flatnonzero((promise > HOPELESS) & (category >= 0))
-        kept = kept[np.lexsort((promise[kept], listed.in_dictionary[kept]))]
+        listed.is_ruled_out[:] = ruled_out = listed.in_dictionary * found.facts[OTHER_SUBJECT] > 0
+        kept = np.flatnonzero(((promise > HOPELESS) | ruled_out) & (category >= 0))
+        kept = kept[np.lexsort((promise[kept], listed.in_dictionary[kept], ruled_out[kept]))]
         chance = np.zeros(len(category), np.float32)
         mwes = Mwes(matches.offsets, matches.words, category, self._categories, chance)
         return mwes.take(kept), facts[:, kept]
