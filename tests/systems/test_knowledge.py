@@ -227,3 +227,22 @@ def test_nesting_agrees_with_sets(spans):
         pairs = list(zip(spans, values, strict=True))
         assert outer == max([value for other, value in pairs if other > span], default=0)
         assert inner == max([value for other, value in pairs if other < span], default=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("de", "Es gibt keinen Grund zur Sorge.", "Es gibt"),
+        ("de", "Ich gebe es dir morgen.", None),
+        ("de", "Der Mann gab es dem Kind.", None),
+        ("de", "Das ist ein Laden.", None),
+        ("de", "Sie hat mir ihr Herz ausgeschüttet.", "Herz ausgeschüttet"),
+        ("en", "Her warnings fell on deaf ears.", "fell on deaf ears"),
+        ("en", "They stayed in spite of the noise.", "in spite of"),
+        ("en", "She works at the White House.", None),
+        ("fr", "Il a encore posé un lapin à Marie.", "lapin"),
+    ],
+)
+def test_the_bundled_models_on_everyday_sentences(name, text, expected):
+    found = [" ".join(mwe.forms) for mwe in vine_ray.load(name).annotate_text(text)]
+    assert any(expected in forms for forms in found) if expected else not found
