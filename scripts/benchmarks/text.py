@@ -25,7 +25,7 @@ from vine_ray.formats.records import Document
 from vine_ray.run.annotator import Annotator
 from vine_ray.store.bundled import FOLDER
 from vine_ray.systems.analyser.treebank import Surface
-from vine_ray.table.mwes import Mwes
+from vine_ray.table.mwes import VERBAL, Mwes
 from vine_ray.table.normal import normal
 from vine_ray.table.words import Words
 
@@ -86,7 +86,9 @@ def word_places(token, words, start):
 def from_text(name, gold):
     """The model's table for the corpus's text, and the characters of both tables' words."""
     text, expected = as_text(gold)
-    found = Annotator(MODELS / name)(document_table([Document("text", text)])).combine_chunks()
+    found = Annotator(MODELS / name, VERBAL)(
+        document_table([Document("text", text)])
+    ).combine_chunks()
     places = (pc.list_flatten(found[column]).to_pylist() for column in ("start_char", "end_char"))
     return found, expected, list(zip(*places, strict=True))
 
@@ -104,7 +106,9 @@ def mwe_row(name, title, gold):
     found, expected, places = from_text(name, gold)
     row = [title, f1(by_characters(gold, expected), by_characters(found, places))]
     for parser in ("builtin", None):
-        annotated = vine_ray.load(MODELS / name, parser=parser).annotate_table(gold)
+        annotated = vine_ray.load(MODELS / name, categories=VERBAL, parser=parser).annotate_table(
+            gold
+        )
         row.append(percent(vine_ray.evaluate(gold, annotated).mwe.f1))
     return row
 

@@ -39,3 +39,13 @@ def test_files_that_do_not_line_up_name_the_sentence(cli, tmp_path, second):
         "evaluate", "--gold", tmp_path / "gold.cupt", "--pred", tmp_path / "pred.cupt", code=1
     )
     assert "sentence 2 's-17'" in result.err
+
+
+def test_non_verbal_marks_against_verbal_gold_are_pointed_out(cli, sample, tmp_path):
+    gold = sample / "test.cupt"
+    (tmp_path / "found.cupt").write_text(gold.read_text().replace(":IRV", ":NID"))
+    assert (
+        "--categories verbal"
+        in cli("evaluate", "--gold", gold, "--pred", tmp_path / "found.cupt").err
+    )
+    assert not cli("evaluate", "--gold", gold, "--pred", gold).err

@@ -1,5 +1,6 @@
 """The scores of the PARSEME shared tasks, as their official scorer defines them."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ import pyarrow as pa
 
 from vine_ray.errors import UserError
 from vine_ray.evaluation.alignment import check_aligned
-from vine_ray.table.mwes import Mwes
+from vine_ray.table.mwes import Mwes, is_verbal
 from vine_ray.table.words import Words
 
+_LOG = logging.getLogger(__name__)
 Span = tuple[int, ...]  # word positions. One span with two categories is one MWE.
 
 
@@ -141,6 +143,13 @@ def evaluate_tables(gold: pa.Table, predicted: pa.Table, seen: Seen | None = Non
     if gold["mwes"].null_count == len(gold):
         raise UserError("The gold corpus has no MWE labels")
     expected, found = Mwes.from_table(words.table), Mwes.from_table(predicted_words.table)
+    others = sorted(name for name in found.categories if not is_verbal(name))
+    if others and expected.categories and all(map(is_verbal, expected.categories)):
+        _LOG.warning(
+            "The gold labels are all verbal, so MWEs of %s count as wrong. "
+            "To leave them out, annotate with --categories verbal",
+            ", ".join(others),
+        )
     return evaluate_mwes(words, expected, found, seen)
 
 
