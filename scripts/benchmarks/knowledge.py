@@ -5,6 +5,7 @@
 """
 
 import os
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -130,6 +131,28 @@ def teachers():
     print_scores({"The teacher": with_means(found)})
 
 
+def int8():
+    """The shared teacher on French dev, as a CPU with no bfloat16 runs it. For an older one's
+    speed, set ONEDNN_MAX_CPU_ISA=AVX2 and ATEN_CPU_CAPABILITY=avx2."""
+    import torch
+
+    from vine_ray.features import encoder
+
+    encoder.quickest_type = lambda _: torch.float32
+    saved, rows = SavedModel.read(BUILD / "teachers" / teacher_of("fr")), []
+    dev = Labelled.read([str(released("fr", DATA)[1])])
+    dev = Labelled(dev.table[:600])
+    for wanted in (False, True):
+        card = saved.card.model_copy(update={"settings": saved.card.settings | {"int8": wanted}})
+        chain = Chain(Identify(OpenModel(replace(saved, card=card)), [VERBAL]))
+        chain(dev.table[:5])
+        started, found = time.process_time(), chain(dev.table).table
+        speed = len(dev.words) / (time.process_time() - started)
+        f1 = vine_ray.evaluate(dev.table, found).mwe.f1
+        rows.append(["int8" if wanted else "float32", percent(f1), f"{speed:,.0f}"])
+    print_table(["Teacher", "F1", "Words/s"], rows)
+
+
 def sentences():
     rows = [
         [n, *map(percent, everyday.shares(n, vine_ray.load(MODELS / n)))]
@@ -184,4 +207,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    run_parts(accuracy, sentences, calibration, worth, teachers, speed)
+    run_parts(accuracy, sentences, calibration, worth, teachers, int8, speed)
