@@ -1,6 +1,8 @@
 """Train a preset with its defaults, and score it on test.
 
-scripts/benchmark accuracy fast|vectors|accurate [LANGUAGE...]
+scripts/benchmark accuracy fast|vectors|accurate|informed [LANGUAGE...]
+
+`informed` is `accurate` with the bundled models' dictionaries.
 """
 
 import resource
@@ -8,14 +10,20 @@ import sys
 from statistics import fmean
 
 import numpy as np
-from common import WORK, corpus, percent, print_table, score, vine_ray
+from bundled.dictionaries import model_written, published
+from common import DATA, WORK, corpus, percent, print_table, score, vine_ray
 from tables import CATEGORIES, category
 
 from vine_ray.formats.reading import read_corpus
 from vine_ray.table.mwes import Mwes
 
 MAIN = ["de", "fr", "pl"]
-LANGUAGES = {"fast": [*MAIN, "hr", "ga", "en"], "vectors": MAIN, "accurate": [*MAIN, "en"]}
+LANGUAGES = {
+    "fast": [*MAIN, "hr", "ga", "en"],
+    "vectors": MAIN,
+    "accurate": [*MAIN, "en"],
+    "informed": MAIN,
+}
 VECTORS = {"de": "de_core_news_lg", "fr": "fr_core_news_md", "pl": "pl_core_news_md"}
 
 
@@ -32,6 +40,11 @@ def train(language, models, *options):
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     vine_ray("train", "--lang", language, *files, *dev, "--out", models, "--no-ray", *options)
     return models / language, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def dictionary_options(language):
+    dictionaries = model_written(language) + published(language, DATA)
+    return [argument for own in dictionaries for argument in ("--dictionary", own["file"])]
 
 
 def calibration(kind, languages):
@@ -56,6 +69,7 @@ def main(kind, *languages):
             "fast": [],
             "vectors": ["--vectors", f"spacy:{VECTORS.get(language)}"],
             "accurate": ["--preset", "accurate"],
+            "informed": ["--preset", "accurate", *dictionary_options(language)],
         }[kind]
         model, seconds = train(language, WORK / kind, *options)
         scores = score(model, language, "test", training_files(language))
