@@ -10,7 +10,8 @@ from tests.helpers import analysed, sentence
 from vine_ray.features.hashing import hash_strings
 from vine_ray.lexicon.compiler import compile_entries
 from vine_ray.lexicon.conventions import Conventions
-from vine_ray.lexicon.finder import FACTS, Finder
+from vine_ray.lexicon.finder import Finder
+from vine_ray.lexicon.fit import FACTS
 from vine_ray.lexicon.own_list import OwnList
 from vine_ray.lexicon.patterns import PatternTable
 from vine_ray.lexicon.word_lists import Entry

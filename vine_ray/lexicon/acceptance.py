@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vine_ray.arrays import Array, inner_kernel, kernel
-from vine_ray.lexicon.finder import DISORDER, DOUBTFUL_REFLEXIVE, VERB_MOVED, Found
+from vine_ray.lexicon.finder import Found
+from vine_ray.lexicon.fit import DISORDER, DOUBTFUL_REFLEXIVE, VERB_MOVED
 from vine_ray.table.schema import mask_of
 from vine_ray.table.words import VERB_TAGS, Strings, Words
 from vine_ray.trees.forest import ROOT, Forest

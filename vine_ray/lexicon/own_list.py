@@ -16,7 +16,8 @@ from vine_ray.features.hashing import Lookup, hash_strings
 from vine_ray.lexicon import acceptance
 from vine_ray.lexicon.compiler import Analyse, compile_entries
 from vine_ray.lexicon.conventions import Conventions
-from vine_ray.lexicon.finder import GAP, Finder
+from vine_ray.lexicon.finder import Finder
+from vine_ray.lexicon.fit import GAP
 from vine_ray.lexicon.patterns import PARTICLE, REFLEXIVE_KEY, VERB, Pattern, PatternTable
 from vine_ray.lexicon.word_lists import Entry
 from vine_ray.table.mwes import Mwes, category_matches

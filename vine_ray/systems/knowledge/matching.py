@@ -7,7 +7,8 @@ import numpy as np
 from vine_ray.arrays import Array
 from vine_ray.features.attributes import Attribute
 from vine_ray.features.hashing import Lookup, sum_columns
-from vine_ray.lexicon.finder import OTHER_SUBJECT, Finder, Found
+from vine_ray.lexicon.finder import Finder, Found
+from vine_ray.lexicon.fit import OTHER_SUBJECT
 from vine_ray.lexicon.word_lists import USES
 from vine_ray.store.knowledge import Knowledge
 from vine_ray.systems.knowledge.trust import match_features

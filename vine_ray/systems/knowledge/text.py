@@ -11,16 +11,8 @@ import pyarrow as pa
 from vine_ray.arrays import Array, offsets_of, owners
 from vine_ray.features.attributes import Attribute, word_attributes
 from vine_ray.features.hashing import Lookup, hash_strings
-from vine_ray.lexicon.finder import (
-    DISORDER,
-    FORMS,
-    INNER_GAP,
-    LINKS,
-    LOOSE,
-    NOT_VERB,
-    Finder,
-    Found,
-)
+from vine_ray.lexicon.finder import Finder, Found
+from vine_ray.lexicon.fit import DISORDER, FORMS, INNER_GAP, LINKS, LOOSE, NOT_VERB
 from vine_ray.lexicon.matcher import Matches
 from vine_ray.table.mwes import Mwes
 from vine_ray.table.words import Words

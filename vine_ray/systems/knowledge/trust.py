@@ -10,7 +10,8 @@ import numpy as np
 
 from vine_ray.arrays import Array, kernel
 from vine_ray.features.hashing import mix
-from vine_ray.lexicon.finder import FACTS, Found
+from vine_ray.lexicon.finder import Found
+from vine_ray.lexicon.fit import FACTS
 from vine_ray.trees.overlap import best_around
 
 # Each count is cut off at the first number. The second is the log odds that a unit of it adds
