@@ -37,7 +37,8 @@ class _Int8(nn.Module):
         scales = rows.abs().amax(1, keepdim=True).clamp(min=1e-9) / _LARGEST_INPUT
         whole = (rows / scales).add_(_ZERO + 0.5).to(torch.uint8)
         weight = self._weight, self._scales, self._zeros
-        unscaled = None, 1.0, 0, torch.float32, "none", [], ""  # no bias, and nothing afterwards
+        # No bias, and nothing afterwards.
+        unscaled: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
         result: Tensor = torch.ops.onednn.qlinear_pointwise(whole, 1.0, _ZERO, *weight, *unscaled)
         return result.mul_(scales).add_(self._bias).view(*inputs.shape[:-1], -1).to(inputs.dtype)
 
