@@ -189,7 +189,7 @@ def test_how_text_is_typed_does_not_change_its_analysis():
     expected, found = (
         [(r["lemma"], r["head"], r["mwes"]) for r in analysed(t)] for t in (plain, typed)
     )
-    assert found == expected and len(found) == 2 and len(found[1][2]) == 2
+    assert found == expected and len(found) == 2 and len(found[1][2]) == 3
 
 
 @pytest.mark.parametrize(

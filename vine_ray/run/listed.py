@@ -20,6 +20,7 @@ from vine_ray.run.job_report import MATCHED
 from vine_ray.run.stages import ANALYSIS, Batch, Stage
 from vine_ray.storage.locations import Location, digest
 from vine_ray.store.card import PATTERNS, within
+from vine_ray.store.knowledge import Knowledge
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.analyser.analyser import Analyser
 from vine_ray.table.mwes import Mwes, category_matches, with_mwes
@@ -87,8 +88,8 @@ class MarkListed(Stage):
         conventions = Conventions.fitting(common, self.language.lower())
         self._digest = digest(entries, conventions.model_dump())
         analyse = Analyser(saved.analyser).columns if saved and saved.analyser else None
-        lookups = within("lookups", within(PATTERNS, saved.tables)) if saved else {}
-        inflections = (lookups["forms"], lookups["lemmas"]) if lookups else None
+        patterns = within(PATTERNS, saved.tables) if saved else {}
+        inflections = Knowledge.of(patterns).inflections if patterns else None
         self._list = OwnList(entries, conventions, analyse, inflections)
 
     def _check_wanted(self, wanted: Sequence[str], known: Sequence[str]) -> None:
