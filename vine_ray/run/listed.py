@@ -23,7 +23,7 @@ from vine_ray.store.card import PATTERNS, within
 from vine_ray.store.knowledge import Knowledge
 from vine_ray.store.loading import SavedModel
 from vine_ray.systems.analyser.analyser import Analyser
-from vine_ray.table.mwes import Mwes, category_matches, with_mwes
+from vine_ray.table.mwes import Mwes, category_matches, span_keys, with_mwes
 from vine_ray.table.schema import mask_of
 from vine_ray.trees.heads import check_heads
 
@@ -169,9 +169,9 @@ def _numbered_categories(entries: Sequence[Entry], known: Sequence[str]) -> tupl
 
 def _in_reading_order(mwes: Mwes, sentence_offsets: Array) -> Mwes:
     """MWEs with the same ends are ordered by their words' ids, which are the same in any batch."""
-    ids = replace(mwes, words=mwes.places(sentence_offsets)[1])
+    keys = span_keys(mwes.offsets, mwes.places(sentence_offsets)[1])
     last, size = mwes.words[mwes.offsets[1:] - 1], np.diff(mwes.offsets)
-    return mwes.take(np.lexsort((ids.span_keys(), last, size, mwes.first_words)))
+    return mwes.take(np.lexsort((keys, last, size, mwes.first_words)))
 
 
 class ListJob(Job):

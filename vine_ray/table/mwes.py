@@ -108,10 +108,7 @@ class Mwes:
         return moved.take(moved.category >= 0)
 
     def span_keys(self) -> Array:
-        """A 64-bit key that is the same for MWEs with the same words."""
-        mixed = (self.words.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
-        return np.add.reduceat(mixed ^ mixed >> np.uint64(29), self.offsets[:-1]).view(np.int64)
+        return span_keys(self.offsets, self.words)
 
     def distinct(self) -> "Mwes":
         """Each span once, in its most probable category, in reading order."""
@@ -144,6 +141,13 @@ class Mwes:
             fields=list(MWE),
         )
         return lists_of(group_offsets(sentence, len(sentence_offsets) - 1), structs, unlabelled)
+
+
+def span_keys(offsets: Array, words: Array) -> Array:
+    """A 64-bit key that is the same for spans with the same words."""
+    mixed = (words.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.add.reduceat(mixed ^ mixed >> np.uint64(29), offsets[:-1]).view(np.int64)
 
 
 def with_mwes(table: pa.Table, column: pa.Array) -> pa.Table:

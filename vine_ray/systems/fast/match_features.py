@@ -5,8 +5,6 @@ with the same shape in the tree, the same forms, or the same order. A match also
 do not depend on its entry. Saved models hold keys made of all the numbers here.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from vine_ray.arrays import Array, kernel
@@ -15,7 +13,7 @@ from vine_ray.features.counts import belief, label_of, rate_of
 from vine_ray.features.hashing import Lookup, mix
 from vine_ray.features.keys import values_at
 from vine_ray.lexicon.matcher import Matches
-from vine_ray.table.mwes import Mwes
+from vine_ray.table.mwes import Mwes, span_keys
 from vine_ray.trees.forest import ROOT, Forest, spanning_arcs
 
 VIEWS = ("entry", "shape", "forms", "order")
@@ -29,7 +27,7 @@ _ROLES = 8  # three bits: a better match took one of its words; its arc is its o
 
 def match_labels(matches: Matches, gold: Mwes) -> Array:
     """0, or the category + 1 of the gold MWE with the same words."""
-    spans = replace(gold, offsets=matches.offsets, words=matches.words).span_keys()
+    spans = span_keys(matches.offsets, matches.words)
     return Lookup(gold.span_keys(), gold.category + 1)(spans)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from vine_ray.features.hashing import Lookup, hash_strings
 from vine_ray.lexicon.finder import Finder, Found
 from vine_ray.lexicon.fit import DISORDER, FORMS, INNER_GAP, LINKS, LOOSE, NOT_VERB
 from vine_ray.lexicon.matcher import Matches
-from vine_ray.table.mwes import Mwes
+from vine_ray.table.mwes import Mwes, span_keys
 from vine_ray.table.words import Words
 from vine_ray.trees.forest import Forest, build_forest
 
@@ -54,10 +53,7 @@ def content_keys(words: Words, spans: Matches | Mwes) -> Array:
     is_content = ~words["upos"].among(("DET", "ADP"))[spans.words]
     is_short = np.diff(offsets_of(is_content)[spans.offsets]) < 2
     counted = is_content | is_short[owners(spans.offsets)]
-    kept = replace(
-        Mwes.from_spans([]), offsets=offsets_of(counted)[spans.offsets], words=spans.words[counted]
-    )
-    return kept.span_keys()
+    return span_keys(offsets_of(counted)[spans.offsets], spans.words[counted])
 
 
 def is_joined(found: Found) -> Array:
